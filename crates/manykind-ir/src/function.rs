@@ -1,0 +1,295 @@
+//! A function: scalar values in SSA form, mutable locals, and structured control flow.
+//!
+//! Calls are inlined and aggregates are split before the IR, so there is nothing else.
+
+use crate::{ColumnId, FieldId, LookupId, MathFn, ParamId, Scalar, Slot, TableId};
+
+/// Declares a typed index into a list.
+macro_rules! handle {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(u32);
+
+        impl $name {
+            pub const fn new(index: usize) -> Self {
+                Self(index as u32)
+            }
+
+            pub const fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    };
+}
+pub(crate) use handle;
+
+handle! {
+    /// The result of an [`Inst`]. A constant is visible everywhere; any other value from its
+    /// [`Stmt::Let`] to the end of that list of statements.
+    Value
+}
+handle!(LocalId);
+handle!(Label);
+handle! {
+    /// An entry of [`crate::Model::faults`].
+    FaultId
+}
+
+/// What an instruction computes. Integers wrap; floats round to nearest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Const(u64),
+    Neg,
+    Not,
+    /// Of a float, as are the five below.
+    Abs,
+    Sqrt,
+    Floor,
+    Ceil,
+    Trunc,
+    RoundEven,
+    CountOnes,
+    LeadingZeros,
+    Add,
+    Sub,
+    Mul,
+    /// Integer operands have been checked: no zero divisor, and no `MIN / -1`.
+    Div,
+    Rem,
+    /// The high half of a product of two `u32`.
+    MulHigh,
+    And,
+    Or,
+    Xor,
+    /// The count has the type of the value, and is masked to its width.
+    Shl,
+    Shr,
+    /// On floats, passes over NaN and puts -0 below +0.
+    Min,
+    Max,
+    Fma,
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    /// `condition, if_true, if_false`.
+    Select,
+    /// Rust's `as`.
+    Cast,
+    Bitcast,
+    Math(MathFn),
+    Load(Memory),
+    Input(Input),
+    /// The flat index of the element at an offset, given as an `i32` per axis.
+    Near,
+    Inside,
+    /// The `f32` of a stream.
+    Random,
+    /// After masking: whether the operand holds in any lane.
+    Any,
+}
+
+/// What [`Op::Load`] reads. Its first operand is the component, a `u32` in range.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Memory {
+    Local(LocalId),
+    Param(ParamId),
+    Lookup(LookupId),
+    /// The second operand is the row.
+    Column(ColumnId),
+    /// A field as it was at the start of the phase. The second operand is the element.
+    Other(FieldId),
+}
+
+/// What the run tells an element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Input {
+    Label,
+    Index,
+    Pos(usize),
+    Shape(usize),
+    Step,
+    Seed,
+    Rows(TableId),
+    /// With [`Input::DivisorShift`], divides by an axis's extent; see [`crate::divisor`].
+    DivisorMagic(usize),
+    DivisorShift(usize),
+    /// After specialisation: the element's own value at the start of the phase.
+    Own(Slot),
+}
+
+impl Op {
+    /// Whether the result depends on the operands alone.
+    pub fn is_arithmetic(self) -> bool {
+        !matches!(self, Self::Load(_) | Self::Input(_) | Self::Near | Self::Inside | Self::Random | Self::Any)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Inst {
+    pub op: Op,
+    pub ty: Scalar,
+    arity: u8,
+    operands: [Value; 3],
+}
+
+impl Inst {
+    pub fn new(op: Op, ty: Scalar, args: &[Value]) -> Self {
+        let mut operands = [Value::default(); 3];
+        operands[..args.len()].copy_from_slice(args);
+        Self { op, ty, arity: args.len() as u8, operands }
+    }
+
+    pub fn args(&self) -> &[Value] {
+        &self.operands[..usize::from(self.arity)]
+    }
+
+    pub fn map(mut self, mut replace: impl FnMut(Value) -> Value) -> Self {
+        for operand in &mut self.operands[..usize::from(self.arity)] {
+            *operand = replace(*operand);
+        }
+        self
+    }
+}
+
+/// A mutable array of scalars; most have one. It starts as zeros.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Local {
+    pub ty: Scalar,
+    pub len: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stmt {
+    Let(Value),
+    Store {
+        local: LocalId,
+        component: Value,
+        value: Value,
+    },
+    If {
+        condition: Value,
+        then: Vec<Stmt>,
+        otherwise: Vec<Stmt>,
+    },
+    Block {
+        label: Label,
+        body: Vec<Stmt>,
+    },
+    /// Repeats until a `Break` leaves it.
+    Loop {
+        label: Label,
+        body: Vec<Stmt>,
+    },
+    /// Leaves the block or loop with this label.
+    Break(Label),
+    /// Stops the element, and with it the run. The message shows the values.
+    Fault {
+        fault: FaultId,
+        shown: Vec<Value>,
+    },
+    /// After masking: records a fault where `when` holds, and goes on.
+    Report {
+        when: Value,
+        fault: FaultId,
+        shown: Vec<Value>,
+    },
+    /// After specialisation: where `when` holds, the element ends as `kind`, with these slots changed.
+    Write {
+        when: Value,
+        kind: usize,
+        slots: Vec<(Slot, Value)>,
+    },
+}
+
+impl Stmt {
+    /// The lists of statements directly inside this one.
+    pub fn bodies(&self) -> [&[Stmt]; 2] {
+        match self {
+            Self::If { then, otherwise, .. } => [then, otherwise],
+            Self::Block { body, .. } | Self::Loop { body, .. } => [body, &[]],
+            _ => [&[], &[]],
+        }
+    }
+
+    pub fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Vec<Stmt>> {
+        let bodies = match self {
+            Self::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
+            Self::Block { body, .. } | Self::Loop { body, .. } => [Some(body), None],
+            _ => [None, None],
+        };
+        bodies.into_iter().flatten()
+    }
+}
+
+/// Calls `visit` on every statement, outer ones first.
+pub fn walk<'a>(body: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
+    for stmt in body {
+        visit(stmt);
+        stmt.bodies().into_iter().for_each(|inner| walk(inner, visit));
+    }
+}
+
+pub fn walk_mut(body: &mut [Stmt], visit: &mut impl FnMut(&mut Stmt)) {
+    for stmt in body {
+        visit(stmt);
+        stmt.bodies_mut().for_each(|inner| walk_mut(inner, visit));
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Function {
+    pub insts: Vec<Inst>,
+    pub locals: Vec<Local>,
+    pub labels: usize,
+    pub body: Vec<Stmt>,
+}
+
+impl std::ops::Index<Value> for Function {
+    type Output = Inst;
+
+    fn index(&self, value: Value) -> &Inst {
+        &self.insts[value.index()]
+    }
+}
+
+impl Function {
+    pub fn constant(&self, value: Value) -> Option<u64> {
+        match self[value].op {
+            Op::Const(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// Calls `visit` on each value that `stmt` itself uses.
+    pub fn operands(&self, stmt: &Stmt, mut visit: impl FnMut(Value)) {
+        match stmt {
+            Stmt::Let(value) => self[*value].args().iter().copied().for_each(visit),
+            Stmt::Store { component, value, .. } => [*component, *value].into_iter().for_each(visit),
+            Stmt::If { condition, .. } => visit(*condition),
+            Stmt::Fault { shown, .. } => shown.iter().copied().for_each(visit),
+            Stmt::Report { when, shown, .. } => shown.iter().chain([when]).copied().for_each(visit),
+            Stmt::Write { when, slots, .. } => slots.iter().map(|slot| slot.1).chain([*when]).for_each(visit),
+            Stmt::Block { .. } | Stmt::Loop { .. } | Stmt::Break(_) => {}
+        }
+    }
+
+    /// The instructions that the body runs, in order.
+    pub fn computed(&self) -> Vec<&Inst> {
+        let mut insts = Vec::new();
+        walk(&self.body, &mut |stmt| {
+            if let Stmt::Let(value) = stmt {
+                insts.push(&self[*value]);
+            }
+        });
+        insts
+    }
+
+    /// The number of statements.
+    pub fn size(&self) -> usize {
+        let mut size = 0;
+        walk(&self.body, &mut |_| size += 1);
+        size
+    }
+}

@@ -1,0 +1,222 @@
+//! A whole model: its state, its parameters and its functions.
+
+use std::ops::Range;
+
+use crate::function::handle;
+use crate::{Array, Function, LocalId, Scalar};
+
+handle!(FieldId);
+handle!(ParamId);
+handle!(TableId);
+handle!(ColumnId);
+handle!(LookupId);
+
+/// A kind's number is a `u8`.
+pub const MAX_KINDS: usize = 256;
+/// How many values the message of a fault can show.
+pub const MAX_SHOWN: usize = 4;
+
+impl FieldId {
+    /// The first field of every model: the element's variant number.
+    pub const KIND: Self = Self::new(0);
+
+    /// The local that holds this field in a model's function, before specialisation.
+    pub fn local(self) -> LocalId {
+        LocalId::new(self.index())
+    }
+}
+
+/// One scalar of an element's state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Slot {
+    pub field: FieldId,
+    pub component: u32,
+}
+
+impl Slot {
+    pub const KIND: Self = Self { field: FieldId::KIND, component: 0 };
+}
+
+/// A scalar at the end of a path such as `Metal.0.tint.x`, once for each position in the arrays on that path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Leaf {
+    pub name: String,
+    pub ty: Scalar,
+    /// The lengths of the arrays on the path, outermost first.
+    pub axes: Vec<usize>,
+    /// If it is the variant number of an enum, the names of the variants.
+    pub variants: Option<Vec<String>>,
+}
+
+impl Leaf {
+    pub fn components(&self) -> usize {
+        self.axes.iter().product()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Field {
+    pub leaf: Leaf,
+    /// The kind that it is private to. Every element has the others.
+    pub owner: Option<usize>,
+}
+
+impl Field {
+    pub fn belongs_to(&self, kind: usize) -> bool {
+        self.owner.is_none_or(|owner| owner == kind)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Param {
+    pub leaf: Leaf,
+    pub default: Array,
+}
+
+/// One leaf of a table's rows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Column {
+    pub table: TableId,
+    pub leaf: Leaf,
+    /// The first axis is the row.
+    pub default: Array,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edge {
+    Clamp,
+    Wrap,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Piece {
+    Text(String),
+    /// One of the values that the fault shows.
+    Value {
+        position: usize,
+        ty: Scalar,
+        debug: bool,
+        precision: Option<usize>,
+    },
+}
+
+/// A place where the model can stop the run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FaultSite {
+    /// Bytes of the model's text.
+    pub span: Range<usize>,
+    pub message: Vec<Piece>,
+}
+
+impl FaultSite {
+    pub fn describe(&self, shown: &[u64]) -> String {
+        let text = |piece: &Piece| match *piece {
+            Piece::Text(ref text) => text.clone(),
+            Piece::Value { position, ty, debug, precision } => match precision {
+                Some(digits) if ty.is_float() => format!("{:.digits$}", ty.float(shown[position])),
+                None if ty == Scalar::F32 && !debug => f32::from_bits(shown[position] as u32).to_string(),
+                None if ty == Scalar::F64 && !debug => f64::from_bits(shown[position]).to_string(),
+                _ => ty.show(shown[position]),
+            },
+        };
+        self.message.iter().map(text).collect()
+    }
+}
+
+/// Where and when a run stopped.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub site: crate::FaultId,
+    pub shown: [u64; MAX_SHOWN],
+    pub element: usize,
+    /// The step and the phase, or `None` in `init`.
+    pub during: Option<(u64, usize)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Phase {
+    pub name: String,
+    pub function: Function,
+}
+
+/// In `init` and in each phase, the first locals are the element's own fields, in order.
+/// A phase finds its values there, and both leave their results there.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Model {
+    /// The name of the enum.
+    pub kind_type: String,
+    pub kinds: Vec<String>,
+    /// The kind, then the shared fields, then the private ones.
+    pub fields: Vec<Field>,
+    pub params: Vec<Param>,
+    pub tables: Vec<String>,
+    pub columns: Vec<Column>,
+    /// Constant arrays that the code indexes.
+    pub lookups: Vec<Array>,
+    pub faults: Vec<FaultSite>,
+    /// One per axis. `None` if the model never says how many axes it has.
+    pub edges: Option<Vec<Edge>>,
+    pub shape: Option<Vec<usize>>,
+    pub steps: Option<u64>,
+    pub init: Function,
+    pub phases: Vec<Phase>,
+}
+
+impl Model {
+    pub fn field(&self, field: FieldId) -> &Field {
+        &self.fields[field.index()]
+    }
+
+    pub fn field_ids(&self) -> impl Iterator<Item = FieldId> + use<> {
+        (0..self.fields.len()).map(FieldId::new)
+    }
+
+    pub fn slots(&self, field: FieldId) -> impl Iterator<Item = Slot> + use<> {
+        (0..self.field(field).leaf.components() as u32).map(move |component| Slot { field, component })
+    }
+
+    /// Every slot that an element of `kind` has, shared ones included.
+    pub fn slots_of(&self, kind: usize) -> impl Iterator<Item = Slot> {
+        let fields = self.field_ids().filter(move |&field| self.field(field).belongs_to(kind));
+        fields.flat_map(|field| self.slots(field))
+    }
+
+    pub fn slot_type(&self, slot: Slot) -> Scalar {
+        self.field(slot.field).leaf.ty
+    }
+
+    pub fn edge(&self, axis: usize) -> Edge {
+        self.edges.as_ref().map_or(Edge::Clamp, |edges| edges[axis])
+    }
+}
+
+/// What a run gives a model, apart from its state.
+#[derive(Clone, Debug, Default)]
+pub struct Inputs {
+    pub shape: Vec<usize>,
+    pub seed: u64,
+    /// One for each of [`Model::params`].
+    pub params: Vec<Array>,
+    /// One for each of [`Model::columns`]. Those of one table have as many rows.
+    pub columns: Vec<Array>,
+}
+
+impl Inputs {
+    pub fn defaults(model: &Model, shape: Vec<usize>) -> Self {
+        Self {
+            shape,
+            seed: 0,
+            params: model.params.iter().map(|param| param.default.clone()).collect(),
+            columns: model.columns.iter().map(|column| column.default.clone()).collect(),
+        }
+    }
+
+    pub fn elements(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    pub fn rows(&self, model: &Model, table: TableId) -> usize {
+        let first = model.columns.iter().position(|column| column.table == table);
+        first.map_or(0, |column| self.columns[column].shape()[0])
+    }
+}
