@@ -213,6 +213,37 @@ impl Stmt {
         }
     }
 
+    /// A copy with other operands and with nothing inside.
+    pub(crate) fn shell(&self, mut replace: impl FnMut(Value) -> Value) -> Self {
+        match *self {
+            Self::Let(_) | Self::Break(_) => self.clone(),
+            Self::Store { local, component, value } => {
+                Self::Store { local, component: replace(component), value: replace(value) }
+            }
+            Self::If { condition, .. } => {
+                Self::If { condition: replace(condition), then: vec![], otherwise: vec![] }
+            }
+            Self::Block { label, .. } => Self::Block { label, body: vec![] },
+            Self::Loop { label, .. } => Self::Loop { label, body: vec![] },
+            Self::Fault { fault, ref shown } => {
+                Self::Fault { fault, shown: shown.iter().copied().map(replace).collect() }
+            }
+            Self::Report { when, fault, ref shown } => Self::Report {
+                when: replace(when),
+                fault,
+                shown: shown.iter().copied().map(replace).collect(),
+            },
+            Self::Write { when, kind, ref slots } => {
+                let when = replace(when);
+                Self::Write {
+                    when,
+                    kind,
+                    slots: slots.iter().map(|&(slot, value)| (slot, replace(value))).collect(),
+                }
+            }
+        }
+    }
+
     pub fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Vec<Stmt>> {
         let bodies = match self {
             Self::If { then, otherwise, .. } => [Some(then), Some(otherwise)],

@@ -1,17 +1,33 @@
-//! The typed IR of manykind. It knows nothing of source text or of devices.
+//! The typed IR of manykind: build, validate, print, specialise, simplify and interpret.
+//!
+//! It knows nothing of source text or of devices.
 
 mod array;
+mod builder;
+mod effects;
 mod evaluate;
+mod fold;
 mod function;
+mod interpret;
 mod maths;
 mod model;
+mod passes;
+mod philox;
+mod print;
 mod scalar;
+mod validate;
 
 pub use array::{Array, ArrayError, Number, position};
+pub use builder::Builder;
+pub use effects::Effects;
 pub use evaluate::evaluate;
 pub use function::{
     FaultId, Function, Input, Inst, Label, Local, LocalId, Memory, Op, Stmt, Value, walk, walk_mut,
 };
+pub use interpret::{Frame, Interpreter, Stop};
 pub use maths::{MathFn, Routine};
 pub use model::*;
+pub use passes::{Program, Rounding, classify, divisor, lower_geometry, optimise};
+pub use print::print;
 pub use scalar::Scalar;
+pub use validate::{Invalid, validate};

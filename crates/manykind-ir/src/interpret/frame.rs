@@ -1,0 +1,97 @@
+//! Runs one function for one element.
+
+use crate::{Array, FaultId, Function, Label, LocalId, MAX_SHOWN, Memory, Op, Stmt, Value, evaluate};
+
+/// A fault, and the values that its message shows.
+pub type Stop = (FaultId, [u64; MAX_SHOWN]);
+
+/// The values and locals of a function that has not been specialised.
+pub struct Frame<'a> {
+    function: &'a Function,
+    lookups: &'a [Array],
+    values: Vec<u64>,
+    /// All locals, end to end.
+    pub(super) memory: Vec<u64>,
+    starts: Vec<usize>,
+}
+
+enum Exit {
+    Break(Label),
+    Fault(Stop),
+}
+
+impl<'a> Frame<'a> {
+    pub fn new(function: &'a Function, lookups: &'a [Array]) -> Self {
+        let values = (0..function.insts.len())
+            .map(|index| function.constant(Value::new(index)).unwrap_or(0))
+            .collect();
+        let mut starts = vec![0];
+        for local in &function.locals {
+            starts.push(starts[starts.len() - 1] + local.len as usize);
+        }
+        Self { function, lookups, values, memory: vec![0; starts[function.locals.len()]], starts }
+    }
+
+    pub fn local(&self, local: LocalId) -> &[u64] {
+        &self.memory[self.starts[local.index()]..self.starts[local.index() + 1]]
+    }
+
+    /// `world` answers whatever lies outside the function, given the operands.
+    pub fn run(&mut self, world: &impl Fn(Op, [u64; 3]) -> u64) -> Result<(), Stop> {
+        match self.body(&self.function.body, world) {
+            Err(Exit::Fault(stop)) => Err(stop),
+            _ => Ok(()),
+        }
+    }
+
+    fn get(&self, value: Value) -> u64 {
+        self.values[value.index()]
+    }
+
+    fn body(&mut self, body: &[Stmt], world: &impl Fn(Op, [u64; 3]) -> u64) -> Result<(), Exit> {
+        for stmt in body {
+            match stmt {
+                Stmt::Let(value) => self.values[value.index()] = self.compute(*value, world),
+                Stmt::Store { local, component, value } => {
+                    let position = self.starts[local.index()] + self.get(*component) as usize;
+                    self.memory[position] = self.get(*value);
+                }
+                Stmt::If { condition, then, otherwise } => {
+                    self.body(if self.get(*condition) != 0 { then } else { otherwise }, world)?;
+                }
+                Stmt::Block { label, body } | Stmt::Loop { label, body } => loop {
+                    match self.body(body, world) {
+                        Ok(()) if matches!(stmt, Stmt::Loop { .. }) => {}
+                        Ok(()) => break,
+                        Err(Exit::Break(target)) if target == *label => break,
+                        Err(exit) => return Err(exit),
+                    }
+                },
+                Stmt::Break(label) => return Err(Exit::Break(*label)),
+                Stmt::Fault { fault, shown } => {
+                    let shown = std::array::from_fn(|position| {
+                        shown.get(position).map_or(0, |&value| self.get(value))
+                    });
+                    return Err(Exit::Fault((*fault, shown)));
+                }
+                // Only later passes make these.
+                Stmt::Report { .. } | Stmt::Write { .. } => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn compute(&self, value: Value, world: &impl Fn(Op, [u64; 3]) -> u64) -> u64 {
+        let inst = &self.function[value];
+        let mut args = [0; 3];
+        for (bits, &arg) in args.iter_mut().zip(inst.args()) {
+            *bits = self.get(arg);
+        }
+        match inst.op {
+            Op::Load(Memory::Local(local)) => self.local(local)[args[0] as usize],
+            Op::Load(Memory::Lookup(lookup)) => self.lookups[lookup.index()].bits(args[0] as usize),
+            op if op.is_arithmetic() => evaluate(op, inst.ty, self.function[inst.args()[0]].ty, args),
+            op => world(op, args),
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! Turns positions, neighbours and random numbers into integer arithmetic, once for every device.
+
+use super::{optimise, rewrite};
+use crate::{Builder, Edge, Function, Input, Inst, Memory, Model, Op, Scalar, Value};
+
+/// The `(magic, shift)` with which `n / extent == MulHigh(2 * n, magic) >> shift` for every `n` below 2^31.
+pub fn divisor(extent: u32) -> (u32, u32) {
+    let shift = extent.next_power_of_two().ilog2();
+    ((1u64 << (31 + shift)).div_ceil(extent.into()) as u32, shift)
+}
+
+/// Leaves no `Pos`, `Near`, `Inside` or `Random`. Elements and rows get the type `index`: `U64`, or `U32`
+/// if all are below 2^31.
+pub fn lower_geometry(function: &Function, model: &Model, index: Scalar) -> Function {
+    let lowered = rewrite(function, |builder, _, inst| Geometry { builder, model, index }.lower(inst));
+    optimise(&lowered, &model.lookups)
+}
+
+struct Geometry<'a> {
+    builder: &'a mut Builder,
+    model: &'a Model,
+    index: Scalar,
+}
+
+impl Geometry<'_> {
+    fn lower(&mut self, inst: Inst) -> Value {
+        match inst.op {
+            Op::Input(Input::Index) => self.flat_index(Scalar::U64),
+            Op::Input(Input::Pos(axis)) => self.pos(axis),
+            Op::Near => self.near(inst.args()),
+            Op::Inside => self.inside(inst.args()),
+            Op::Random => self.random(inst.args()[0]),
+            Op::Load(Memory::Other(_) | Memory::Column(_)) => {
+                let element = self.builder.cast(inst.args()[1], self.index);
+                self.builder.emit(inst.op, inst.ty, &[inst.args()[0], element])
+            }
+            _ => self.builder.inst(inst),
+        }
+    }
+
+    fn flat_index(&mut self, ty: Scalar) -> Value {
+        let index = self.builder.input(Input::Index, self.index);
+        self.builder.cast(index, ty)
+    }
+
+    fn extent(&mut self, axis: usize, ty: Scalar) -> Value {
+        let extent = self.builder.input(Input::Shape(axis), Scalar::I32);
+        self.builder.cast(extent, ty)
+    }
+
+    fn quotient(&mut self, value: Value, axis: usize) -> Value {
+        if self.index == Scalar::U64 {
+            let extent = self.extent(axis, Scalar::U64);
+            return self.builder.apply(Op::Div, &[value, extent]);
+        }
+        let b = &mut *self.builder;
+        let magic = b.input(Input::DivisorMagic(axis), Scalar::U32);
+        let shift = b.input(Input::DivisorShift(axis), Scalar::U32);
+        let doubled = b.apply(Op::Add, &[value, value]);
+        let high = b.apply(Op::MulHigh, &[doubled, magic]);
+        b.apply(Op::Shr, &[high, shift])
+    }
+
+    fn pos(&mut self, axis: usize) -> Value {
+        let mut rest = self.flat_index(self.index);
+        for later in (axis + 1..self.model.edges.as_ref().map_or(0, Vec::len)).rev() {
+            rest = self.quotient(rest, later);
+        }
+        if axis > 0 {
+            let (quotient, extent) = (self.quotient(rest, axis), self.extent(axis, self.index));
+            let whole = self.builder.apply(Op::Mul, &[quotient, extent]);
+            rest = self.builder.apply(Op::Sub, &[rest, whole]);
+        }
+        self.builder.cast(rest, Scalar::I32)
+    }
+
+    /// The least and greatest offsets that stay on the axis, where `offset` could pass them.
+    /// Comparing offsets with these cannot overflow, as adding them to the position could.
+    fn room(&mut self, axis: usize, offset: Value) -> (Option<Value>, Option<Value>) {
+        let known = self.builder.known(offset).map(|bits| bits as i32);
+        let (pos, extent) = (self.pos(axis), self.extent(axis, Scalar::I32));
+        let b = &mut *self.builder;
+        let least = known.is_none_or(|offset| offset < 0).then(|| b.apply(Op::Neg, &[pos]));
+        let greatest = known.is_none_or(|offset| offset > 0).then(|| {
+            let last = b.apply_number(Op::Sub, extent, 1);
+            b.apply(Op::Sub, &[last, pos])
+        });
+        (least, greatest)
+    }
+
+    fn near(&mut self, offsets: &[Value]) -> Value {
+        let mut distance = self.builder.number(self.index, 0);
+        for (axis, &offset) in offsets.iter().enumerate() {
+            let moved = match self.model.edge(axis) {
+                Edge::Clamp => self.clamped(axis, offset),
+                Edge::Wrap => self.wrapped(axis, offset),
+            };
+            let extent = self.extent(axis, self.index);
+            let moved = self.builder.cast(moved, self.index);
+            let scaled = self.builder.apply(Op::Mul, &[distance, extent]);
+            distance = self.builder.apply(Op::Add, &[scaled, moved]);
+        }
+        let index = self.flat_index(self.index);
+        let near = self.builder.apply(Op::Add, &[index, distance]);
+        self.builder.cast(near, Scalar::U64)
+    }
+
+    fn clamped(&mut self, axis: usize, offset: Value) -> Value {
+        let (least, greatest) = self.room(axis, offset);
+        let offset = least.map_or(offset, |least| self.builder.apply(Op::Max, &[offset, least]));
+        greatest.map_or(offset, |greatest| self.builder.apply(Op::Min, &[offset, greatest]))
+    }
+
+    fn wrapped(&mut self, axis: usize, offset: Value) -> Value {
+        let (least, greatest) = self.room(axis, offset);
+        let extent = self.extent(axis, Scalar::I32);
+        let offset = self.within_one_turn(offset, extent);
+        let b = &mut *self.builder;
+        let mut moved = offset;
+        if let Some(least) = least {
+            let (is_past, turned) = (b.apply(Op::Lt, &[offset, least]), b.apply(Op::Add, &[offset, extent]));
+            moved = b.apply(Op::Select, &[is_past, turned, moved]);
+        }
+        if let Some(greatest) = greatest {
+            let (is_past, turned) =
+                (b.apply(Op::Lt, &[greatest, offset]), b.apply(Op::Sub, &[offset, extent]));
+            moved = b.apply(Op::Select, &[is_past, turned, moved]);
+        }
+        moved
+    }
+
+    /// An equal offset of the same sign in `-extent..=extent`. The division is slow, and seldom needed.
+    fn within_one_turn(&mut self, offset: Value, extent: Value) -> Value {
+        let b = &mut *self.builder;
+        if b.known(offset).is_some_and(|bits| (-1..=1).contains(&(bits as i32))) {
+            return offset;
+        }
+        let reduced = b.local(Scalar::I32, 1);
+        b.store(reduced, offset);
+        let negated = b.apply(Op::Neg, &[extent]);
+        let (below, above) = (b.apply(Op::Lt, &[offset, negated]), b.apply(Op::Lt, &[extent, offset]));
+        let is_far = b.apply(Op::Or, &[below, above]);
+        b.open();
+        let remainder = b.apply(Op::Rem, &[offset, extent]);
+        b.store(reduced, remainder);
+        b.close_if(is_far);
+        b.load(reduced)
+    }
+
+    fn inside(&mut self, offsets: &[Value]) -> Value {
+        let mut inside = self.builder.truth(true);
+        for (axis, &offset) in offsets.iter().enumerate() {
+            if self.model.edge(axis) == Edge::Clamp {
+                let (least, greatest) = self.room(axis, offset);
+                let pairs = [least.map(|least| [least, offset]), greatest.map(|greatest| [offset, greatest])];
+                for pair in pairs.into_iter().flatten() {
+                    let holds = self.builder.apply(Op::Le, &pair);
+                    inside = self.builder.apply(Op::And, &[inside, holds]);
+                }
+            }
+        }
+        inside
+    }
+
+    fn random(&mut self, stream: Value) -> Value {
+        let index = self.flat_index(Scalar::U64);
+        let b = &mut *self.builder;
+        let (seed, step) = (b.input(Input::Seed, Scalar::U64), b.input(Input::Step, Scalar::U64));
+        let [low, high] = words(b, index);
+        let high = if self.index == Scalar::U32 { b.number(Scalar::U32, 0) } else { high };
+        let mut counter = [low, high, b.cast(step, Scalar::U32), stream];
+        let mut key = words(b, seed);
+        for _ in 0..crate::philox::ROUNDS {
+            let mut next = counter;
+            for (half, source) in [(0, 1), (1, 0)] {
+                let (word, multiplier) = (counter[2 * source], crate::philox::MULTIPLIERS[source].into());
+                let high = b.apply_number(Op::MulHigh, word, multiplier);
+                let mixed = b.apply(Op::Xor, &[high, counter[2 * half + 1]]);
+                next[2 * half] = b.apply(Op::Xor, &[mixed, key[half]]);
+                next[2 * half + 1] = b.apply_number(Op::Mul, word, multiplier);
+                key[half] = b.apply_number(Op::Add, key[half], crate::philox::KEY_STEPS[half].into());
+            }
+            counter = next;
+        }
+        let top = b.apply_number(Op::Shr, counter[0], 8);
+        let top = b.cast(top, Scalar::I32);
+        let top = b.cast(top, Scalar::F32);
+        b.apply_number(Op::Div, top, 1 << 24)
+    }
+}
+
+fn words(builder: &mut Builder, value: Value) -> [Value; 2] {
+    let high = builder.apply_number(Op::Shr, value, 32);
+    [value, high].map(|word| builder.cast(word, Scalar::U32))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::divisor;
+
+    #[test]
+    fn the_magic_divisor_is_exact_next_to_every_kind_of_multiple() {
+        let top = (1u32 << 31) - 1;
+        for extent in (1..600).chain([65_535, 65_536, 65_537, (1 << 30) - 1, (1 << 30) + 1, top]) {
+            let (magic, shift) = divisor(extent);
+            let last_multiple = top / extent * extent;
+            for n in [0, 1, extent - 1, extent, last_multiple - 1, last_multiple, top] {
+                let quotient = ((2 * u64::from(n) * u64::from(magic)) >> 32 >> shift) as u32;
+                assert_eq!(quotient, n / extent, "{n} / {extent}");
+            }
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Rewrites of functions. Each takes a valid function and gives a valid one.
+
+mod dead_code;
+mod geometry;
+mod knowledge;
+mod rounding;
+mod simplify;
+mod specialise;
+
+pub use geometry::{divisor, lower_geometry};
+pub use rounding::Rounding;
+pub use specialise::{Program, classify};
+
+use crate::{Array, Builder, Function, Inst, Stmt, Value};
+
+/// Each round can expose work for the next, but real models settle in three or four.
+const MAX_ROUNDS: usize = 8;
+
+/// Folds, forwards stores, unrolls short loops and removes dead code, until nothing shrinks.
+pub fn optimise(function: &Function, lookups: &[Array]) -> Function {
+    let round = |function: &Function| dead_code::remove(simplify::simplify(function, lookups));
+    let mut function = round(function);
+    for _ in 1..MAX_ROUNDS {
+        let size = function.size();
+        function = round(&function);
+        if function.size() == size {
+            break;
+        }
+    }
+    function
+}
+
+/// Copies a function, letting `replace` build what stands for each instruction.
+/// It gets the old value, and its instruction with new operands.
+fn rewrite(function: &Function, mut replace: impl FnMut(&mut Builder, Value, Inst) -> Value) -> Function {
+    let mut copy = Rebuild::new(function);
+    copy.body(&function.body, &mut replace);
+    copy.builder.finish()
+}
+
+/// A new function under construction, and what each value of the old one has become.
+struct Rebuild<'a> {
+    old: &'a Function,
+    builder: Builder,
+    values: Vec<Value>,
+}
+
+impl<'a> Rebuild<'a> {
+    fn new(old: &'a Function) -> Self {
+        Self { old, builder: Builder::like(old), values: vec![Value::default(); old.insts.len()] }
+    }
+
+    fn get(&mut self, value: Value) -> Value {
+        match self.old.constant(value) {
+            Some(bits) => self.builder.constant(self.old[value].ty, bits),
+            None => self.values[value.index()],
+        }
+    }
+
+    fn set(&mut self, old: Value, new: Value) {
+        self.values[old.index()] = new;
+    }
+
+    fn inst(&mut self, value: Value) -> Inst {
+        let old = self.old;
+        old[value].map(|arg| self.get(arg))
+    }
+
+    fn body(&mut self, body: &[Stmt], replace: &mut impl FnMut(&mut Builder, Value, Inst) -> Value) {
+        for stmt in body {
+            if let Stmt::Let(value) = *stmt {
+                let inst = self.inst(value);
+                let new = replace(&mut self.builder, value, inst);
+                self.set(value, new);
+                continue;
+            }
+            let mut new = stmt.shell(|value| self.get(value));
+            for (inner, old) in new.bodies_mut().zip(stmt.bodies()) {
+                self.builder.open();
+                self.body(old, replace);
+                *inner = self.builder.close();
+            }
+            self.builder.push(new);
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Makes the user's `match` disappear: each phase is evaluated once per kind, as far as it can be.
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Rounding, optimise};
+use crate::{
+    Builder, Effects, FieldId, Function, Input, Memory, Model, Op, Scalar, Slot, Stmt, Value, walk, walk_mut,
+};
+
+/// A model's functions, specialised and with their rounding settled. Every plan starts from this.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub init: Function,
+    /// For each phase, a function per kind.
+    pub phases: Vec<Vec<Function>>,
+    /// What each of `phases` touches.
+    pub effects: Vec<Vec<Effects>>,
+}
+
+impl Program {
+    pub fn new(model: &Model, rounding: Rounding) -> Self {
+        let build = |function, kind| rounding.settle(specialise(model, function, kind), &model.lookups);
+        let per_kind = |function| {
+            (0..model.kinds.len()).into_par_iter().map(|kind| build(function, Some(kind))).collect()
+        };
+        let phases: Vec<Vec<_>> = model.phases.iter().map(|phase| per_kind(&phase.function)).collect();
+        let effects = phases.iter().map(|kinds| kinds.iter().map(Effects::of).collect()).collect();
+        Self { init: build(&model.init, None), phases, effects }
+    }
+
+    /// The first phase that can change a kind.
+    pub fn kind_changer(&self) -> Option<usize> {
+        self.effects.iter().position(|kinds| kinds.iter().any(|effects| effects.writes.contains(&Slot::KIND)))
+    }
+
+    pub fn can_fault(&self) -> bool {
+        self.effects.iter().flatten().any(|effects| effects.can_fault)
+    }
+}
+
+/// The part of a specialised `init` that finds the kinds, and its faults.
+pub fn classify(model: &Model, init: &Function) -> Function {
+    let mut function = init.clone();
+    walk_mut(&mut function.body, &mut |stmt| {
+        if let Stmt::Write { slots, .. } = stmt {
+            slots.retain(|&(slot, _)| slot == Slot::KIND);
+        }
+    });
+    optimise(&function, &model.lookups)
+}
+
+/// `start` is the kind that the element has when a phase begins; `None` for `init`.
+fn specialise(model: &Model, function: &Function, start: Option<usize>) -> Function {
+    let ends = final_kinds(model, function, start);
+    let framed = frame(model, function, start, |builder, kind| {
+        for &end in &ends {
+            let is_end = if ends.len() == 1 {
+                builder.truth(true)
+            } else {
+                builder.apply_number(Op::Eq, kind, end as i128)
+            };
+            builder.open();
+            let changeable = model.slots_of(end).filter(|&slot| slot != Slot::KIND || start != Some(end));
+            let slots = changeable.map(|slot| (slot, final_value(builder, slot, end))).collect();
+            let when = builder.truth(true);
+            builder.push(Stmt::Write { when, kind: end, slots });
+            builder.close_if(is_end);
+        }
+    });
+    optimise(&framed, &model.lookups)
+}
+
+fn final_value(builder: &mut Builder, slot: Slot, kind: usize) -> Value {
+    if slot == Slot::KIND {
+        return builder.number(Scalar::U8, kind as i128);
+    }
+    let component = builder.component(slot.component as usize);
+    builder.load_at(slot.field.local(), component)
+}
+
+/// Puts the element's state into its locals before the body, and lets `epilogue` use the kind after it.
+fn frame(
+    model: &Model,
+    function: &Function,
+    start: Option<usize>,
+    epilogue: impl FnOnce(&mut Builder, Value),
+) -> Function {
+    let (mut builder, body) = Builder::resume(function.clone());
+    if let Some(kind) = start {
+        for slot in model.slots_of(kind) {
+            let value = match slot {
+                Slot::KIND => builder.number(Scalar::U8, kind as i128),
+                _ => builder.input(Input::Own(slot), model.slot_type(slot)),
+            };
+            let component = builder.component(slot.component as usize);
+            builder.push(Stmt::Store { local: slot.field.local(), component, value });
+        }
+    }
+    body.into_iter().for_each(|stmt| builder.push(stmt));
+    let kind = builder.load(FieldId::KIND.local());
+    epilogue(&mut builder, kind);
+    builder.finish()
+}
+
+/// The kinds that the element might end as.
+fn final_kinds(model: &Model, function: &Function, start: Option<usize>) -> BTreeSet<usize> {
+    let mut assigns_kind = false;
+    walk(&function.body, &mut |stmt| {
+        assigns_kind |= matches!(*stmt, Stmt::Store { local, .. } if local == FieldId::KIND.local());
+    });
+    if let (Some(kind), false) = (start, assigns_kind) {
+        return [kind].into();
+    }
+    let probe = frame(model, function, start, |builder, kind| {
+        let when = builder.truth(true);
+        builder.push(Stmt::Write { when, kind: 0, slots: vec![(Slot::KIND, kind)] });
+    });
+    possible_writes(model, &optimise(&probe, &model.lookups))
+        .unwrap_or_else(|| (0..model.kinds.len()).collect())
+}
+
+/// Traces what a function writes back to constants, if it all comes from constants.
+fn possible_writes(model: &Model, function: &Function) -> Option<BTreeSet<usize>> {
+    let mut pending = Vec::new();
+    let mut stored: FxHashMap<_, Vec<Value>> = FxHashMap::default();
+    walk(&function.body, &mut |stmt| match stmt {
+        Stmt::Write { slots, .. } => pending.extend(slots.iter().map(|slot| slot.1)),
+        Stmt::Store { local, value, .. } => stored.entry(*local).or_default().push(*value),
+        _ => {}
+    });
+    let (mut seen, mut constants) = (FxHashSet::default(), BTreeSet::new());
+    while let Some(value) = pending.pop() {
+        match function[value].op {
+            _ if !seen.insert(value) => {}
+            Op::Const(bits) => constants.extend([bits as usize]),
+            Op::Select => pending.extend(&function[value].args()[1..]),
+            Op::Load(Memory::Local(local)) => pending.extend(stored.remove(&local).unwrap_or_default()),
+            Op::Load(Memory::Lookup(lookup)) => {
+                let lookup = &model.lookups[lookup.index()];
+                constants.extend((0..lookup.len()).map(|index| lookup.bits(index) as usize));
+            }
+            _ => return None,
+        }
+    }
+    Some(constants)
+}
