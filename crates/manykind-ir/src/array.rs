@@ -3,7 +3,7 @@
 use crate::Scalar;
 
 /// An array of any rank, in C order.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Array {
     scalar: Scalar,
     shape: Vec<usize>,
@@ -105,6 +105,17 @@ impl Array {
     pub fn zeros(scalar: Scalar, shape: &[usize]) -> Self {
         let bytes = vec![0; shape.iter().product::<usize>() * scalar.size()];
         Self { scalar, shape: shape.to_vec(), bytes }
+    }
+
+    pub fn from_bits(scalar: Scalar, shape: &[usize], bits: impl IntoIterator<Item = u64>) -> Self {
+        let mut array = Self::zeros(scalar, shape);
+        array.bytes.chunks_mut(scalar.size()).zip(bits).for_each(|(bytes, bits)| scalar.write(bytes, bits));
+        array
+    }
+
+    /// The same values in a shape with as many.
+    pub fn reshape(self, shape: Vec<usize>) -> Self {
+        Self { shape, ..self }
     }
 
     pub fn bits(&self, index: usize) -> u64 {

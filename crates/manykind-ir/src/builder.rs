@@ -67,6 +67,16 @@ impl Builder {
         self.function.body.pop_if(|last| last == stmt).is_some()
     }
 
+    /// How many lists enclose the open one.
+    pub fn depth(&self) -> usize {
+        self.outer.len()
+    }
+
+    /// The statements of the open list.
+    pub fn statements(&self) -> &[Stmt] {
+        &self.function.body
+    }
+
     /// Starts a nested list of statements.
     pub fn open(&mut self) {
         self.outer.push((std::mem::take(&mut self.function.body), self.defined.len()));

@@ -27,7 +27,7 @@ pub use function::{
 pub use interpret::{Frame, Interpreter, Stop};
 pub use maths::{MathFn, Routine};
 pub use model::*;
-pub use passes::{Program, Rounding, classify, divisor, lower_geometry, optimise};
+pub use passes::{Program, Rounding, classify, divisor, lower_geometry, optimise, specialise};
 pub use print::print;
 pub use scalar::Scalar;
 pub use validate::{Invalid, validate};

@@ -88,7 +88,7 @@ pub enum Edge {
     Wrap,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Piece {
     Text(String),
     /// One of the values that the fault shows.
@@ -101,7 +101,7 @@ pub enum Piece {
 }
 
 /// A place where the model can stop the run.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FaultSite {
     /// Bytes of the model's text.
     pub span: Range<usize>,

@@ -52,9 +52,7 @@ impl Interpreter {
             self.state.chunks(self.stride()).filter(|element| about.belongs_to(element[0] as usize));
         let slots = self.starts[field.index()]..self.starts[field.index() + 1];
         let values: Vec<u64> = elements.flat_map(|element| &element[slots.clone()]).copied().collect();
-        let mut array = Array::zeros(about.leaf.ty, &[values.len()]);
-        values.into_iter().enumerate().for_each(|(index, bits)| array.set_bits(index, bits));
-        array
+        Array::from_bits(about.leaf.ty, &[values.len()], values)
     }
 
     /// The reverse of [`Interpreter::read`].

@@ -9,7 +9,7 @@ mod specialise;
 
 pub use geometry::{divisor, lower_geometry};
 pub use rounding::Rounding;
-pub use specialise::{Program, classify};
+pub use specialise::{Program, classify, specialise};
 
 use crate::{Array, Builder, Function, Inst, Stmt, Value};
 

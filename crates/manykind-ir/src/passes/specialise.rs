@@ -53,7 +53,7 @@ pub fn classify(model: &Model, init: &Function) -> Function {
 }
 
 /// `start` is the kind that the element has when a phase begins; `None` for `init`.
-fn specialise(model: &Model, function: &Function, start: Option<usize>) -> Function {
+pub fn specialise(model: &Model, function: &Function, start: Option<usize>) -> Function {
     let ends = final_kinds(model, function, start);
     let framed = frame(model, function, start, |builder, kind| {
         for &end in &ends {

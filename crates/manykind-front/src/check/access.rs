@@ -1,0 +1,333 @@
+//! Who may read, write and move each place: mutability, initialisation and moves. Borrows are not checked.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use super::holds;
+use crate::diagnostic::{Result, error};
+use crate::items::Context;
+use crate::tree::{Arm, Body, Expr, ExprKind, LabelId, Local, LocalId, Pattern, PatternKind, Stmt};
+use crate::ty::{Goal, Head, Ty};
+
+pub fn check(cx: &Context, body: &mut Body) -> Result<()> {
+    let mut walker = Walker { cx, locals: &body.locals, state: Some(BTreeSet::new()), jumps: FxHashMap::default() };
+    walker.consume(&mut body.value)
+}
+
+/// What may be so of a local on some path to here.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Fact {
+    Unset(LocalId),
+    /// It was declared without a value, so it may be assigned once even if immutable.
+    DeclaredLate(LocalId),
+    /// That one assignment has been made.
+    SetLate(LocalId),
+    /// These fields of it were moved.
+    Moved(LocalId, Vec<usize>),
+}
+
+/// `None` where no path leads.
+type State = Option<BTreeSet<Fact>>;
+
+fn join(state: &mut State, other: State) {
+    match (state.as_mut(), other) {
+        (Some(facts), Some(more)) => facts.extend(more),
+        (None, other) => *state = other,
+        (Some(_), None) => {}
+    }
+}
+
+struct Walker<'w, 'a> {
+    cx: &'w Context<'a>,
+    locals: &'w [Local],
+    state: State,
+    /// The states at each `break` (true) and `continue` (false) of a label.
+    jumps: FxHashMap<(LabelId, bool), State>,
+}
+
+/// The local and the fields that a place names, up to any index or dereference.
+fn path(place: &Expr) -> Option<(LocalId, Vec<usize>, bool)> {
+    match &place.kind {
+        ExprKind::Local(local) => Some((*local, Vec::new(), true)),
+        ExprKind::Field(base, field) => path(base).map(|(local, mut fields, is_whole)| {
+            fields.extend(is_whole.then_some(*field));
+            (local, fields, is_whole)
+        }),
+        ExprKind::Index(base, _) | ExprKind::Deref(base) => path(base).map(|(local, fields, _)| (local, fields, false)),
+        _ => None,
+    }
+}
+
+impl Walker<'_, '_> {
+    fn knows(&self, fact: &Fact) -> bool {
+        self.state.as_ref().is_some_and(|facts| facts.contains(fact))
+    }
+
+    fn learn(&mut self, fact: Fact) {
+        self.state.iter_mut().for_each(|facts| facts.extend([fact.clone()]));
+    }
+
+    /// Forgets that a local, or these fields of it, had no value.
+    fn refill(&mut self, local: LocalId, fields: &[usize]) {
+        let is_mended = |fact: &Fact| *fact == Fact::Unset(local) || matches!(fact, Fact::Moved(moved, part) if *moved == local && part.starts_with(fields));
+        self.state.iter_mut().for_each(|facts| facts.retain(|fact| !is_mended(fact)));
+    }
+
+    /// Evaluates what a place needs, without reading the place itself.
+    fn locate(&mut self, place: &mut Expr) -> Result<()> {
+        match &mut place.kind {
+            ExprKind::Local(_) => Ok(()),
+            ExprKind::Field(base, _) | ExprKind::Deref(base) => self.locate(base),
+            ExprKind::Index(base, index) => self.locate(base).and_then(|()| self.consume(index)),
+            _ => self.consume(place),
+        }
+    }
+
+    fn inspect(&mut self, place: &mut Expr) -> Result<()> {
+        self.locate(place)?;
+        let Some((local, fields, _)) = path(place) else { return Ok(()) };
+        let name = &self.locals[local].name;
+        if self.knows(&Fact::Unset(local)) {
+            return Err(error(place.span, format!("used binding `{name}` is possibly uninitialized"), "give it a value on every path before this"));
+        }
+        let overlaps = |fact: &Fact| matches!(fact, Fact::Moved(moved, part) if *moved == local && (part.starts_with(&fields) || fields.starts_with(part)));
+        if self.state.iter().flatten().any(overlaps) {
+            return Err(error(place.span, format!("use of moved value `{name}`"), "derive `Clone` and `Copy` for its type, or borrow it"));
+        }
+        Ok(())
+    }
+
+    /// A `&mut` is reborrowed wherever it matters here.
+    fn is_copied(&self, ty: &Ty) -> Result<bool> {
+        Ok(ty.scalar().is_some() || ty.is_ref() || holds(self.cx, &self.cx.plain_goal("Copy", ty))?)
+    }
+
+    fn take(&mut self, place: &Expr) -> Result<()> {
+        match path(place) {
+            Some((local, fields, true)) => self.learn(Fact::Moved(local, fields)),
+            _ if is_indirect(place) => {
+                let help = "derive `Clone` and `Copy` for its type, or borrow it";
+                return Err(error(place.span, "cannot move out of a value that is behind a reference or an index", help));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn require_mutable(&self, place: &Expr, through_unique: bool, action: &str) -> Result<()> {
+        let has_impl = |name: &str, own: &Ty, parameter: Ty| {
+            self.cx.require(&Goal { trait_id: self.cx.items.library_trait(name), types: [own.clone(), parameter, Ty::unit()] }, place.span)
+        };
+        match &place.kind {
+            ExprKind::Local(local) if !through_unique && !self.locals[*local].mutable => {
+                let name = &self.locals[*local].name;
+                Err(error(place.span, format!("cannot {action}: `{name}` is immutable, not declared as mutable"), format!("declare it as `mut {name}`")))
+            }
+            ExprKind::Field(base, _) => self.require_mutable(base, through_unique, action),
+            ExprKind::Deref(base) => match base.ty.head {
+                Head::Ref { mutable: true } => self.require_mutable(base, true, action),
+                Head::Ref { mutable: false } => {
+                    let help = "take `&mut` instead; parameters and other elements can only be read";
+                    Err(error(place.span, format!("cannot {action}: it is behind a `&` reference"), help))
+                }
+                _ => has_impl("DerefMut", &base.ty, Ty::unit()).and_then(|()| self.require_mutable(base, false, action)),
+            },
+            ExprKind::Index(base, _) if base.ty.head == Head::Array || self.cx.items.is_table(&base.ty) => {
+                self.require_mutable(base, through_unique, action)
+            }
+            ExprKind::Index(base, index) => has_impl("IndexMut", &base.ty, index.ty.clone()).and_then(|()| self.require_mutable(base, false, action)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Matches `place` with `pattern`, moving or borrowing its parts as the bindings say.
+    fn bind(&mut self, pattern: &Pattern, place: &Expr) -> Result<()> {
+        if let PatternKind::Bind { local, by_ref, .. } = pattern.kind {
+            if by_ref && self.locals[local].ty.head == (Head::Ref { mutable: true }) {
+                self.require_mutable(place, false, "borrow as mutable")?;
+            } else if !by_ref && !self.is_copied(&pattern.ty)? {
+                self.take(place)?;
+            }
+            self.refill(local, &[]);
+        }
+        for (position, part) in pattern.parts().iter().enumerate().filter(|(_, part)| !part.bindings().is_empty()) {
+            let inner = match pattern.kind {
+                PatternKind::Deref(_) => place.clone().wrap(ExprKind::Deref, part.ty.clone()),
+                PatternKind::Parts { .. } => place.clone().wrap(|whole| ExprKind::Field(whole, position), part.ty.clone()),
+                _ => place.clone(),
+            };
+            self.bind(part, &inner)?;
+        }
+        Ok(())
+    }
+
+    /// Evaluates what is matched, and gives a small stand-in for it.
+    fn subject(&mut self, value: &mut Expr) -> Result<Expr> {
+        self.inspect(value)?;
+        Ok(if value.is_place() { value.clone() } else { Expr { ty: value.ty.clone(), ..Expr::unit(value.span) } })
+    }
+
+    /// Leaves the state in which a condition holds, and returns the one in which it fails.
+    fn condition(&mut self, condition: &mut Expr) -> Result<State> {
+        match &mut condition.kind {
+            ExprKind::And(left, right) => {
+                let mut failed = self.condition(left)?;
+                join(&mut failed, self.condition(right)?);
+                Ok(failed)
+            }
+            ExprKind::Matches(pattern, value) => {
+                let (subject, failed) = (self.subject(value)?, self.state.clone());
+                self.bind(pattern, &subject).map(|()| failed)
+            }
+            _ => self.consume(condition).map(|()| self.state.clone()),
+        }
+    }
+
+    fn jump(&mut self, label: LabelId, leaves: bool) {
+        join(self.jumps.entry((label, leaves)).or_default(), self.state.take());
+    }
+
+    fn land(&mut self, label: LabelId, leaves: bool) {
+        join(&mut self.state, self.jumps.remove(&(label, leaves)).flatten());
+    }
+
+    /// Walks a loop's body again if one turn changes what the next starts with.
+    fn repeat(&mut self, label: LabelId, mut turn: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        for _ in 0..2 {
+            let entry = self.state.clone();
+            turn(self)?;
+            self.land(label, false);
+            join(&mut self.state, entry.clone());
+            if self.state == entry {
+                break;
+            }
+        }
+        self.state = None;
+        self.land(label, true);
+        Ok(())
+    }
+
+    fn assign(&mut self, place: &mut Expr) -> Result<()> {
+        match path(place) {
+            Some((local, fields, true)) if fields.is_empty() || !self.knows(&Fact::Unset(local)) => {
+                let is_first = fields.is_empty() && self.knows(&Fact::DeclaredLate(local)) && !self.knows(&Fact::SetLate(local));
+                if is_first {
+                    self.learn(Fact::SetLate(local));
+                } else if self.state.is_some() {
+                    self.require_mutable(place, false, if fields.is_empty() { "assign twice" } else { "assign" })?;
+                }
+                self.refill(local, &fields);
+                Ok(())
+            }
+            _ => self.inspect(place).and_then(|()| self.require_mutable(place, false, "assign")),
+        }
+    }
+
+    fn statement(&mut self, stmt: &mut Stmt) -> Result<()> {
+        match stmt {
+            Stmt::Expr(expr) => self.consume(expr),
+            Stmt::Let { pattern, value: None, .. } => {
+                for local in pattern.bindings() {
+                    self.state.iter_mut().for_each(|facts| facts.retain(|fact| *fact != Fact::SetLate(local)));
+                    self.refill(local, &[]);
+                    self.learn(Fact::DeclaredLate(local));
+                    self.learn(Fact::Unset(local));
+                }
+                Ok(())
+            }
+            Stmt::Let { pattern, value: Some(value), otherwise } => {
+                let subject = self.subject(value)?;
+                if let Some(otherwise) = otherwise {
+                    let matched = self.state.clone();
+                    self.consume(otherwise)?;
+                    self.state = matched;
+                }
+                self.bind(pattern, &subject)
+            }
+        }
+    }
+
+    fn arms(&mut self, value: &mut Expr, arms: &mut [Arm]) -> Result<()> {
+        let (subject, mut after) = (self.subject(value)?, None);
+        for arm in arms {
+            let entry = self.state.clone();
+            self.bind(&arm.pattern, &subject)?;
+            arm.guard.as_mut().map(|guard| self.condition(guard)).transpose()?;
+            self.consume(&mut arm.body)?;
+            join(&mut after, std::mem::replace(&mut self.state, entry));
+        }
+        self.state = after;
+        Ok(())
+    }
+
+    /// Evaluates an expression for its value.
+    fn consume(&mut self, expr: &mut Expr) -> Result<()> {
+        if expr.is_place() {
+            self.inspect(expr)?;
+            return if self.is_copied(&expr.ty)? { Ok(()) } else { self.take(expr) };
+        }
+        let borrows_mutably = expr.ty.head == Head::Ref { mutable: true };
+        match &mut expr.kind {
+            ExprKind::Borrow(place) if borrows_mutably => self.inspect(place).and_then(|()| self.require_mutable(place, false, "borrow as mutable"))?,
+            ExprKind::Borrow(place) => self.inspect(place)?,
+            ExprKind::Operator(operator, operands) if operator.compares() => operands.iter_mut().try_for_each(|operand| self.inspect(operand))?,
+            ExprKind::Panic(_, shown) => shown.iter_mut().try_for_each(|value| self.inspect(value))?,
+            ExprKind::Record { fields, base: Some(base), .. } => {
+                fields.iter_mut().try_for_each(|field| self.consume(&mut field.1))?;
+                self.locate(base)?;
+            }
+            ExprKind::Assign(place, value) => self.consume(value).and_then(|()| self.assign(place))?,
+            ExprKind::AssignWith(_, place, value) => {
+                self.consume(value)?;
+                self.inspect(place)?;
+                self.require_mutable(place, false, "assign")?;
+            }
+            ExprKind::And(left, right) | ExprKind::Or(left, right) => {
+                self.consume(left)?;
+                let skipped = self.state.clone();
+                self.consume(right)?;
+                join(&mut self.state, skipped);
+            }
+            ExprKind::If(branches, otherwise) => {
+                let mut after = None;
+                for (condition, body) in branches {
+                    let failed = self.condition(condition)?;
+                    self.consume(body)?;
+                    join(&mut after, std::mem::replace(&mut self.state, failed));
+                }
+                self.consume(otherwise)?;
+                join(&mut self.state, after);
+            }
+            ExprKind::Match(value, arms) => self.arms(value, arms)?,
+            ExprKind::Block { label, stmts, value } => {
+                stmts.iter_mut().try_for_each(|stmt| self.statement(stmt))?;
+                self.consume(value)?;
+                label.iter().for_each(|&label| self.land(label, true));
+            }
+            ExprKind::Loop(label, body) => self.repeat(*label, |walker| walker.consume(body))?,
+            ExprKind::For { label, pattern, items, body } => {
+                items.exprs().into_iter().try_for_each(|source| self.consume(source))?;
+                let item = Expr { ty: pattern.ty.clone(), ..Expr::unit(pattern.span) };
+                self.repeat(*label, |walker| {
+                    join(walker.jumps.entry((*label, true)).or_default(), walker.state.clone());
+                    walker.bind(pattern, &item).and_then(|()| walker.consume(body))
+                })?;
+            }
+            ExprKind::Break(label, value) => self.consume(value).map(|()| self.jump(*label, true))?,
+            ExprKind::Continue(label) => self.jump(*label, false),
+            _ => expr.children().0.into_iter().try_for_each(|child| self.consume(child))?,
+        }
+        if expr.ty.head == Head::Never {
+            self.state = None;
+        }
+        Ok(())
+    }
+}
+
+fn is_indirect(place: &Expr) -> bool {
+    match &place.kind {
+        ExprKind::Field(base, _) => is_indirect(base),
+        kind => matches!(kind, ExprKind::Deref(_) | ExprKind::Index(..)),
+    }
+}

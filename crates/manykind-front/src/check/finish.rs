@@ -1,0 +1,172 @@
+//! Ends inference, writes the final types into the tree, and makes the checks that need them.
+
+use manykind_ir::Scalar;
+
+use super::{Checker, access, exhaustive, needs_annotation};
+use crate::diagnostic::{Result, Span, error};
+use crate::items::{Context, Operator, Owner};
+use crate::tree::{Adaptor, Body, Expr, ExprKind, Instance, Iter, Pattern, PatternKind, Stmt};
+use crate::ty::{Head, Ty};
+
+/// The bits of a literal or constant of a primitive type.
+pub fn pattern_value(cx: &Context, value: &Expr) -> Result<Option<u64>> {
+    let Some(scalar) = value.ty.scalar() else { return Ok(None) };
+    Ok(match &value.kind {
+        ExprKind::Integer(number) => Some(scalar.encode_integer(*number)),
+        ExprKind::Float(digits) if scalar == Scalar::F32 => digits.parse::<f32>().ok().map(|number| number.to_bits().into()),
+        ExprKind::Float(digits) => digits.parse().ok().map(f64::to_bits),
+        ExprKind::Const(instance) if !instance.types.iter().any(|ty| matches!(ty.head, Head::Opaque(_))) => Some(cx.constant(instance)?[0]),
+        _ => None,
+    })
+}
+
+struct Finisher<'f, 'c, 'a> {
+    checker: &'f Checker<'c, 'a>,
+    uses: Vec<(Instance, Span)>,
+    /// Whether the body must be able to run at compile time.
+    is_const: bool,
+}
+
+impl Checker<'_, '_> {
+    pub(super) fn finish(mut self, mut params: Vec<Pattern>, mut value: Expr, is_const: bool) -> Result<Body> {
+        self.solve_pending()?;
+        self.infer.apply_defaults();
+        self.solve_pending()?;
+        if let Some((_, span)) = self.pending.first() {
+            return Err(needs_annotation(*span));
+        }
+        let is_library = self.cx.items.is_library(self.scope.module);
+        let mut finisher = Finisher { checker: &self, uses: Vec::new(), is_const: is_const && !is_library };
+        for param in &mut params {
+            finisher.pattern(param)?;
+            exhaustive::require_irrefutable(self.cx, param)?;
+        }
+        finisher.expr(&mut value)?;
+        let uses = finisher.uses;
+        self.locals.iter_mut().for_each(|local| local.ty = self.infer.resolve(&local.ty));
+        let mut body = Body { params, value, locals: self.locals, uses };
+        if !is_library {
+            access::check(self.cx, &mut body)?;
+        }
+        Ok(body)
+    }
+}
+
+impl Finisher<'_, '_, '_> {
+    fn resolve(&self, ty: &mut Ty, span: Span) -> Result<()> {
+        *ty = self.checker.infer.resolve(ty);
+        if ty.contains(&|head| matches!(head, Head::Var(_))) { Err(needs_annotation(span)) } else { Ok(()) }
+    }
+
+    fn pattern(&mut self, pattern: &mut Pattern) -> Result<()> {
+        self.resolve(&mut pattern.ty, pattern.span)?;
+        pattern.parts_mut().iter_mut().try_for_each(|part| self.pattern(part))?;
+        let cx = self.checker.cx;
+        match &mut pattern.kind {
+            PatternKind::Equals(value) => {
+                self.expr(value)?;
+                cx.require(&cx.plain_goal("PartialEq", &value.ty), value.span)
+            }
+            PatternKind::Range { start, end, inclusive } => {
+                start.iter_mut().chain(end.iter_mut()).try_for_each(|limit| self.expr(limit))?;
+                let Some(scalar) = pattern.ty.scalar().filter(|&scalar| scalar != Scalar::Bool) else {
+                    return Err(error(pattern.span, "only numbers are allowed in range patterns", "list the cases with `|`"));
+                };
+                let (Some(start), Some(end)) = (start, end) else { return Ok(()) };
+                let (Some(start), Some(end)) = (pattern_value(cx, start)?, pattern_value(cx, end)?) else { return Ok(()) };
+                let op = if *inclusive { manykind_ir::Op::Le } else { manykind_ir::Op::Lt };
+                match manykind_ir::evaluate(op, Scalar::Bool, scalar, [start, end, 0]) {
+                    0 => Err(error(pattern.span, "lower range bound must be less than upper", "swap the bounds")),
+                    _ => Ok(()),
+                }
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn expr(&mut self, expr: &mut Expr) -> Result<()> {
+        let (exprs, patterns) = expr.children();
+        patterns.into_iter().try_for_each(|pattern| self.pattern(pattern))?;
+        exprs.into_iter().try_for_each(|child| self.expr(child))?;
+        self.resolve(&mut expr.ty, expr.span)?;
+        if let ExprKind::Call(instance, _) | ExprKind::Const(instance) = &mut expr.kind {
+            instance.types.iter_mut().try_for_each(|ty| self.resolve(ty, expr.span))?;
+            self.uses.push((instance.clone(), expr.span));
+        }
+        self.check(expr)?;
+        if self.is_const && !self.runs_at_compile_time(expr) {
+            let help = "constants can use arithmetic, `if`, `match`, `while` and `const fn`; compute the rest in `init` or a phase";
+            return Err(error(expr.span, "cannot call a non-const function, operator or iterator in a constant", help));
+        }
+        Ok(())
+    }
+
+    fn runs_at_compile_time(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            ExprKind::Call(instance, _) => {
+                let function = &self.checker.cx.items.fns[instance.id];
+                function.is_const() && !matches!(function.owner, Owner::Trait(_))
+            }
+            ExprKind::Operator(_, operands) => operands.iter().all(|operand| operand.ty.scalar().is_some()),
+            ExprKind::AssignWith(_, place, value) => place.ty.scalar().and(value.ty.scalar()).is_some(),
+            ExprKind::For { .. } | ExprKind::Table { .. } => false,
+            _ => true,
+        }
+    }
+
+    fn check(&self, expr: &Expr) -> Result<()> {
+        let (cx, span) = (self.checker.cx, expr.span);
+        let is_unsigned = expr.ty.scalar().is_some_and(|scalar| scalar.is_integer() && !scalar.is_signed());
+        let out_of_range = || error(span, format!("literal out of range for `{}`", cx.items.show(&expr.ty)), "use a wider type, with a suffix such as `u64` or `f64`");
+        match (&expr.kind, expr.ty.scalar()) {
+            (ExprKind::Integer(..0) | ExprKind::Operator(Operator::Neg, _), _) if is_unsigned => {
+                Err(error(span, format!("cannot apply unary operator `-` to type `{}`", cx.items.show(&expr.ty)), "use a signed type"))
+            }
+            (ExprKind::Integer(number), Some(scalar)) if scalar.integer(scalar.encode_integer(*number)) != *number => Err(out_of_range()),
+            (ExprKind::Float(_), Some(scalar)) if pattern_value(cx, expr)?.is_none_or(|bits| scalar.float(bits).is_infinite()) => Err(out_of_range()),
+            (ExprKind::Cast(value), _) => check_cast(cx, &value.ty, &expr.ty, span),
+            (ExprKind::Match(value, arms), _) => exhaustive::require_exhaustive(cx, value, arms),
+            (ExprKind::For { pattern, items, .. }, _) => abilities(items).and_then(|_| exhaustive::require_irrefutable(cx, pattern)),
+            (ExprKind::Block { stmts, .. }, _) => stmts.iter().try_for_each(|stmt| match stmt {
+                Stmt::Let { pattern, otherwise: None, .. } => exhaustive::require_irrefutable(cx, pattern),
+                _ => Ok(()),
+            }),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn check_cast(cx: &Context, from: &Ty, to: &Ty, span: Span) -> Result<()> {
+    let is_fieldless = matches!(from.head, Head::Adt(id) if cx.items.is_enum(from) && cx.items.adts[id].variants.iter().all(|variant| variant.fields.is_empty()));
+    let help = match (from.scalar(), to.scalar()) {
+        _ if from == to || from.head == Head::Never => return Ok(()),
+        (Some(_), Some(Scalar::Bool)) => "compare with zero instead",
+        (Some(Scalar::Bool), Some(to)) if to.is_float() => "cast through an integer: `as u8 as f32`",
+        (Some(_), Some(_)) => return Ok(()),
+        (None, Some(to)) if is_fieldless && to.is_integer() => return Ok(()),
+        _ if from.is_ref() => "dereference it first with `*`",
+        _ => "`as` converts numbers, and turns a `bool` or an enum without fields into an integer",
+    };
+    Err(error(span, format!("cannot cast `{}` as `{}`", cx.items.show(from), cx.items.show(to)), help))
+}
+
+/// Whether an iterator is `DoubleEndedIterator`, and whether it is `ExactSizeIterator`. `rev` needs the first.
+fn abilities(items: &Iter) -> Result<(bool, bool)> {
+    Ok(match items {
+        Iter::Items(_) => (true, true),
+        Iter::Range { end: None, .. } => (false, false),
+        Iter::Range { start, inclusive, .. } => {
+            let is_short = matches!(start.ty.head, Head::Prim(prim) if if *inclusive { prim.scalar.size() <= 2 } else { prim.scalar.size() <= 4 || prim.is_size });
+            (true, is_short)
+        }
+        Iter::Zip(left, right) => {
+            let (left, right) = (abilities(left)?, abilities(right)?);
+            (left == (true, true) && right == (true, true), left.1 && right.1)
+        }
+        Iter::Adapted { adaptor, inner, span, .. } => match (adaptor, abilities(inner)?) {
+            (Adaptor::Rev, (false, _)) => return Err(error(*span, "this iterator cannot be reversed", "call `rev` earlier in the chain, or count with `usize` and `..`")),
+            (Adaptor::Rev | Adaptor::Copied, same) => same,
+            (_, (is_double_ended, is_exact)) => (is_double_ended && is_exact, is_exact),
+        },
+    })
+}

@@ -1,0 +1,153 @@
+//! Unary and binary operators, and assignment.
+
+use syn::BinOp;
+
+use super::Checker;
+use super::infer::Class;
+use crate::diagnostic::{Result, Span, error};
+use crate::items::Operator;
+use crate::tree::{Expr, ExprKind, Stmt};
+use crate::ty::{Goal, Head, Ty};
+
+impl Checker<'_, '_> {
+    pub(super) fn unary(&mut self, unary: &syn::ExprUnary) -> Result<Expr> {
+        let operand = self.expr(&unary.expr, None)?;
+        let span = Span::of(&unary.op).to(operand.span);
+        let ty = self.known(&operand.ty, operand.span)?;
+        match (unary.op, &operand.kind) {
+            (syn::UnOp::Deref(_), _) => match self.deref_type(&ty)? {
+                Some(target) => Ok(Expr::new(ExprKind::Deref(Box::new(operand)), target, span)),
+                None => Err(error(span, format!("type `{}` cannot be dereferenced", self.show(&ty)), "remove the `*`")),
+            },
+            // `-128i8` is in range, though `128i8` is not.
+            (syn::UnOp::Neg(_), &ExprKind::Integer(number @ 1..)) if ty != Ty::bool() => {
+                Ok(Expr::new(ExprKind::Integer(-number), ty, span))
+            }
+            (syn::UnOp::Neg(_), _) => self.operate(Operator::Neg, vec![operand], span),
+            _ => self.operate(Operator::Not, vec![operand], span),
+        }
+    }
+
+    pub(super) fn binary(&mut self, binary: &syn::ExprBinary) -> Result<Expr> {
+        let Some((operator, assigns)) = operator_of(binary.op) else {
+            let left = self.expect(&binary.left, &Ty::bool())?;
+            let right = self.perhaps(|checker| checker.expect(&binary.right, &Ty::bool()))?;
+            let join = if matches!(binary.op, BinOp::And(_)) { ExprKind::And } else { ExprKind::Or };
+            return Ok(joined(join, left, right));
+        };
+        let left = self.expr(&binary.left, None)?;
+        let right = self.expr(&binary.right, None)?;
+        let span = left.span.to(right.span);
+        if !assigns {
+            return self.operate(operator, vec![left, right], span);
+        }
+        require_place(&left)?;
+        let trait_id = self.cx.items.library_trait(&format!("{}Assign", operator.trait_name()));
+        self.demand(Goal { trait_id, types: [left.ty.clone(), right.ty.clone(), Ty::unit()] }, span)?;
+        Ok(Expr::new(ExprKind::AssignWith(operator, Box::new(left), Box::new(right)), Ty::unit(), span))
+    }
+
+    pub(super) fn operate(&mut self, operator: Operator, operands: Vec<Expr>, span: Span) -> Result<Expr> {
+        let right = operands.get(1).map_or_else(Ty::unit, |right| right.ty.clone());
+        let output = if operator.compares() { Ty::unit() } else { self.infer.fresh(Class::Any) };
+        let trait_id = self.cx.items.library_trait(operator.trait_name());
+        self.demand(Goal { trait_id, types: [operands[0].ty.clone(), right, output.clone()] }, span)?;
+        let ty = if operator.compares() { Ty::bool() } else { self.infer.shallow(&output) };
+        Ok(Expr::new(ExprKind::Operator(operator, operands), ty, span))
+    }
+
+    pub(super) fn assign(&mut self, assign: &syn::ExprAssign) -> Result<Expr> {
+        if !matches!(*assign.left, syn::Expr::Tuple(_) | syn::Expr::Array(_) | syn::Expr::Infer(_)) {
+            let place = self.expr(&assign.left, None)?;
+            let value = self.expect(&assign.right, &place.ty)?;
+            return assignment(place, value);
+        }
+        // `(a, b) = value` is `{ let whole = value; a = whole.0; b = whole.1; }`.
+        let value = self.expr(&assign.right, None)?;
+        let span = Span::of(&assign.left).to(value.span);
+        let (pattern, whole) = self.temporary(&value.ty, value.span);
+        let mut stmts = vec![Stmt::Let { pattern, value: Some(value), otherwise: None }];
+        self.destructure(&assign.left, whole, &mut stmts)?;
+        Ok(Expr::new(ExprKind::Block { label: None, stmts, value: Box::new(Expr::unit(span)) }, Ty::unit(), span))
+    }
+
+    fn destructure(&mut self, target: &syn::Expr, value: Expr, stmts: &mut Vec<Stmt>) -> Result<()> {
+        match target {
+            syn::Expr::Infer(_) => {}
+            syn::Expr::Tuple(tuple) => {
+                let ty = Ty::new(Head::Tuple, tuple.elems.iter().map(|_| self.infer.fresh(Class::Any)));
+                self.unify(&value.ty, &ty, value.span)?;
+                for (position, part) in tuple.elems.iter().enumerate() {
+                    let field = value.clone().wrap(|whole| ExprKind::Field(whole, position), ty.args[position].clone());
+                    self.destructure(part, field, stmts)?;
+                }
+            }
+            syn::Expr::Array(array) => {
+                let item = self.infer.fresh(Class::Any);
+                self.unify(&value.ty, &Ty::array(item.clone(), array.elems.len()), value.span)?;
+                for (position, part) in array.elems.iter().enumerate() {
+                    let index = Box::new(Expr::new(ExprKind::Integer(position as i128), Ty::usize(), value.span));
+                    self.destructure(part, value.clone().wrap(|whole| ExprKind::Index(whole, index), item.clone()), stmts)?;
+                }
+            }
+            _ => {
+                let place = self.expr(target, None)?;
+                let value = self.coerce(value, &place.ty)?;
+                stmts.push(Stmt::Expr(assignment(place, value)?));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `left && right` or `left || right`.
+pub(super) fn joined(join: fn(Box<Expr>, Box<Expr>) -> ExprKind, left: Expr, right: Expr) -> Expr {
+    let span = left.span.to(right.span);
+    Expr::new(join(Box::new(left), Box::new(right)), Ty::bool(), span)
+}
+
+fn assignment(place: Expr, value: Expr) -> Result<Expr> {
+    require_place(&place)?;
+    let span = place.span.to(value.span);
+    Ok(Expr::new(ExprKind::Assign(Box::new(place), Box::new(value)), Ty::unit(), span))
+}
+
+fn require_place(target: &Expr) -> Result<()> {
+    if target.is_place() {
+        return Ok(());
+    }
+    Err(error(target.span, "invalid left-hand side of assignment", "assign to a variable, a field or an item"))
+}
+
+/// The operator, and whether it assigns. `None` for `&&` and `||`.
+fn operator_of(syntax: BinOp) -> Option<(Operator, bool)> {
+    Some(match syntax {
+        BinOp::Add(_) => (Operator::Add, false),
+        BinOp::Sub(_) => (Operator::Sub, false),
+        BinOp::Mul(_) => (Operator::Mul, false),
+        BinOp::Div(_) => (Operator::Div, false),
+        BinOp::Rem(_) => (Operator::Rem, false),
+        BinOp::BitAnd(_) => (Operator::BitAnd, false),
+        BinOp::BitOr(_) => (Operator::BitOr, false),
+        BinOp::BitXor(_) => (Operator::BitXor, false),
+        BinOp::Shl(_) => (Operator::Shl, false),
+        BinOp::Shr(_) => (Operator::Shr, false),
+        BinOp::Eq(_) => (Operator::Eq, false),
+        BinOp::Ne(_) => (Operator::Ne, false),
+        BinOp::Lt(_) => (Operator::Lt, false),
+        BinOp::Le(_) => (Operator::Le, false),
+        BinOp::Gt(_) => (Operator::Gt, false),
+        BinOp::Ge(_) => (Operator::Ge, false),
+        BinOp::AddAssign(_) => (Operator::Add, true),
+        BinOp::SubAssign(_) => (Operator::Sub, true),
+        BinOp::MulAssign(_) => (Operator::Mul, true),
+        BinOp::DivAssign(_) => (Operator::Div, true),
+        BinOp::RemAssign(_) => (Operator::Rem, true),
+        BinOp::BitAndAssign(_) => (Operator::BitAnd, true),
+        BinOp::BitOrAssign(_) => (Operator::BitOr, true),
+        BinOp::BitXorAssign(_) => (Operator::BitXor, true),
+        BinOp::ShlAssign(_) => (Operator::Shl, true),
+        BinOp::ShrAssign(_) => (Operator::Shr, true),
+        _ => return None,
+    })
+}

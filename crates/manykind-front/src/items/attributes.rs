@@ -1,0 +1,59 @@
+//! Attributes. Those that cannot change what a model means are passed over; the rest are refused.
+
+use syn::punctuated::Punctuated;
+
+use crate::diagnostic::{Result, Span, error, outside};
+use crate::ty::Prim;
+
+const HARMLESS: [&str; 12] = [
+    "doc", "allow", "warn", "deny", "expect", "forbid", "inline", "cold", "must_use", "rustfmt", "clippy", "non_exhaustive",
+];
+const DERIVABLE: [&str; 9] = ["Clone", "Copy", "Debug", "Default", "PartialEq", "Eq", "PartialOrd", "Ord", "Hash"];
+
+/// `also` names those that mean something in this place.
+pub fn check_attributes(attributes: &[syn::Attribute], also: &[&str]) -> Result<()> {
+    for attribute in attributes {
+        let name = &attribute.path().segments[0].ident;
+        if !HARMLESS.iter().chain(also).any(|known| name == known) {
+            let help = "remove it: roles come from signatures, and a model is compiled in one way only";
+            return Err(outside(Span::of(attribute), &format!("`{name}` attributes here"), help));
+        }
+    }
+    Ok(())
+}
+
+pub fn has(attributes: &[syn::Attribute], name: &str) -> bool {
+    attributes.iter().any(|attribute| attribute.path().is_ident(name))
+}
+
+/// Whether a release build leaves the item out.
+pub fn is_test_only(attributes: &[syn::Attribute]) -> bool {
+    let is_cfg_test = |attribute: &syn::Attribute| {
+        attribute.path().is_ident("cfg") && attribute.parse_args::<syn::Ident>().is_ok_and(|flag| flag == "test")
+    };
+    has(attributes, "test") || attributes.iter().any(is_cfg_test)
+}
+
+/// The integer of a `#[repr]`. Its other forms only speak of memory, which a plan lays out in its own way.
+pub fn representation(attributes: &[syn::Attribute]) -> Option<Prim> {
+    let reprs = attributes.iter().filter(|attribute| attribute.path().is_ident("repr"));
+    reprs.filter_map(|attribute| attribute.parse_args::<syn::Ident>().ok()).find_map(|ty| Prim::named(&ty.to_string()))
+}
+
+pub fn derives(attributes: &[syn::Attribute]) -> Result<Vec<(String, Span)>> {
+    let mut derives: Vec<(String, Span)> = Vec::new();
+    for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("derive")) {
+        for path in attribute.parse_args_with(Punctuated::<syn::Path, syn::Token![,]>::parse_terminated)? {
+            let (name, span) = (path.segments[path.segments.len() - 1].ident.to_string(), Span::of(&path));
+            if !DERIVABLE.contains(&name.as_str()) {
+                let help = format!("a model can derive {}", DERIVABLE.join(", "));
+                return Err(error(span, format!("cannot derive `{name}`"), help));
+            }
+            if derives.iter().any(|earlier| earlier.0 == name) {
+                return Err(error(span, format!("conflicting implementations of `{name}`"), "derive it once"));
+            }
+            derives.push((name, span));
+        }
+    }
+    Ok(derives)
+}

@@ -1,0 +1,339 @@
+//! Walks the syntax once and files every item under its module.
+
+use syn::visit::Visit;
+
+use super::attributes::{self, check_attributes};
+use super::*;
+use crate::diagnostic::{Result, error, outside};
+use crate::parse::name;
+
+impl<'a> Items<'a> {
+    pub fn collect(library: &'a syn::File, model: &'a syn::File) -> Result<Self> {
+        let mut items = Self::default();
+        items.modules.push(Module { is_library: true, ..Module::default() });
+        items.modules.push(Module::default());
+        for (module, file) in [(LIBRARY, library), (ROOT, model)] {
+            check_attributes(&file.attrs, &[])?;
+            file.items.iter().try_for_each(|item| items.item(module, item))?;
+        }
+        Ok(items)
+    }
+
+    fn item(&mut self, module: ModuleId, item: &'a syn::Item) -> Result<()> {
+        let refuse = |span: proc_macro2::Span, what, help| Err(outside(span, what, help));
+        match item {
+            syn::Item::Fn(item) if attributes::is_test_only(&item.attrs) => Ok(()),
+            syn::Item::Mod(item) if attributes::is_test_only(&item.attrs) => Ok(()),
+            syn::Item::Fn(item) => {
+                let syntax = FunctionSyntax::Fn(&item.sig, Some(&item.block));
+                self.function(module, Owner::Module, &item.attrs, &item.vis, &item.sig.ident, syntax).map(drop)
+            }
+            syn::Item::Const(item) => {
+                let syntax = FunctionSyntax::Const(&item.ty, Some(&item.expr));
+                self.function(module, Owner::Module, &item.attrs, &item.vis, &item.ident, syntax).map(drop)
+            }
+            syn::Item::Struct(item) => self.structure(module, item),
+            syn::Item::Enum(item) => self.enumeration(module, item),
+            syn::Item::Type(item) => {
+                self.check_generics(module, &item.generics)?;
+                check_attributes(&item.attrs, &[])?;
+                self.aliases.push(Alias { module, syntax: item });
+                self.define(module, Namespace::Type, &item.ident, Res::Alias(self.aliases.len() - 1), &item.vis)
+            }
+            syn::Item::Trait(item) => self.trait_definition(module, item),
+            syn::Item::Impl(item) => self.implementation(module, item),
+            syn::Item::Mod(item) => self.module(module, item),
+            syn::Item::Use(item) => {
+                check_attributes(&item.attrs, &[])?;
+                let visibility = self.visibility(module, &item.vis)?;
+                self.import(module, &item.tree, Vec::new(), visibility);
+                Ok(())
+            }
+            syn::Item::Static(item) => {
+                refuse(item.static_token.span, "`static` items", "use a `const`, or a field of the parameters")
+            }
+            syn::Item::Union(item) => refuse(item.union_token.span, "unions", "use an `enum`"),
+            syn::Item::Macro(item) => refuse(item.mac.path.segments[0].ident.span(), "macros of your own", "write a function"),
+            _ => Err(outside(Span::of(item), "items of this sort", "a model is one file of types, constants and functions")),
+        }
+    }
+
+    fn visibility(&self, module: ModuleId, syntax: &syn::Visibility) -> Result<Visibility> {
+        let own = self.named_module(module);
+        match syntax {
+            syn::Visibility::Public(_) => Ok(None),
+            syn::Visibility::Inherited if self.is_library(module) => Ok(Some(LIBRARY)),
+            syn::Visibility::Inherited => Ok(Some(own)),
+            syn::Visibility::Restricted(within) if within.path.is_ident("self") => Ok(Some(own)),
+            syn::Visibility::Restricted(within) if within.path.is_ident("crate") => Ok(Some(ROOT)),
+            syn::Visibility::Restricted(within) if within.path.is_ident("super") => {
+                Ok(Some(self.modules[own].parent.map_or(ROOT, |parent| self.named_module(parent))))
+            }
+            syn::Visibility::Restricted(_) => Err(outside(Span::of(syntax), "`pub(in ..)` paths", "write `pub(crate)`")),
+        }
+    }
+
+    fn define(&mut self, module: ModuleId, space: Namespace, ident: &syn::Ident, res: Res, visibility: &syn::Visibility) -> Result<()> {
+        let visibility = self.visibility(module, visibility)?;
+        if ident != "_" && self.modules[module].names.insert((space, name(ident)), (res, visibility)).is_some() {
+            return Err(defined_twice(ident));
+        }
+        Ok(())
+    }
+
+    fn check_generics(&self, module: ModuleId, generics: &syn::Generics) -> Result<()> {
+        let own = generics.params.iter().find(|param| !matches!(param, syn::GenericParam::Lifetime(_)));
+        match own {
+            Some(param) if !self.is_library(module) => {
+                let help = "write the item for each concrete type; a `type` alias makes that easy to change";
+                Err(outside(Span::of(param), "generics of your own", help))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn new_module(&mut self, parent: ModuleId, name: String, is_block: bool) -> ModuleId {
+        let is_library = self.is_library(parent);
+        self.modules.push(Module { name, parent: Some(parent), is_block, is_library, ..Module::default() });
+        self.modules.len() - 1
+    }
+
+    fn module(&mut self, parent: ModuleId, item: &'a syn::ItemMod) -> Result<()> {
+        check_attributes(&item.attrs, &[])?;
+        let Some((_, items)) = &item.content else {
+            let help = format!("a model is one file: write `mod {} {{ .. }}` here", item.ident);
+            return Err(outside(item.ident.span(), "modules in other files", help));
+        };
+        let module = self.new_module(parent, name(&item.ident), false);
+        self.define(parent, Namespace::Type, &item.ident, Res::Module(module), &item.vis)?;
+        items.iter().try_for_each(|item| self.item(module, item))
+    }
+
+    fn import(&mut self, module: ModuleId, tree: &syn::UseTree, mut path: Vec<syn::Ident>, visibility: Visibility) {
+        let (last, rename) = match tree {
+            syn::UseTree::Path(step) => {
+                path.push(step.ident.clone());
+                return self.import(module, &step.tree, path, visibility);
+            }
+            syn::UseTree::Group(group) => {
+                return group.items.iter().for_each(|tree| self.import(module, tree, path.clone(), visibility));
+            }
+            syn::UseTree::Glob(_) => (None, None),
+            syn::UseTree::Name(last) => (Some(&last.ident), None),
+            syn::UseTree::Rename(last) => (Some(&last.ident), Some(&last.rename)),
+        };
+        path.extend(last.filter(|&last| last != "self" || path.is_empty()).cloned());
+        let name = last.and(rename.or(path.last())).map(name);
+        self.modules[module].imports.push(Import { path, name, visibility, span: Span::of(tree) });
+    }
+
+    fn variant(&self, module: ModuleId, ident: &syn::Ident, syntax: &'a syn::Fields, in_enum: bool) -> Result<Variant<'a>> {
+        let mut fields: Vec<Field> = Vec::new();
+        for (position, field) in syntax.iter().enumerate() {
+            check_attributes(&field.attrs, &[])?;
+            if let Some((_, value)) = &field.default {
+                return Err(outside(Span::of(value), "default values on fields", "set it in `impl Default`"));
+            }
+            if in_enum {
+                refuse_visibility(&field.vis)?;
+            }
+            let name = field.ident.as_ref().map_or_else(|| position.to_string(), name);
+            if let Some(ident) = field.ident.as_ref().filter(|_| fields.iter().any(|earlier| earlier.name == name)) {
+                return Err(defined_twice(ident));
+            }
+            let visibility = if in_enum { None } else { self.visibility(module, &field.vis)? };
+            fields.push(Field { name, ty: &field.ty, visibility });
+        }
+        Ok(Variant { name: name(ident), syntax, fields, discriminant: None, is_default: false })
+    }
+
+    fn adt(&mut self, module: ModuleId, attrs: &[syn::Attribute], ident: &syn::Ident, generics: &'a syn::Generics, is_enum: bool, variants: Vec<Variant<'a>>) -> Result<Res> {
+        check_attributes(attrs, &["derive", "repr"])?;
+        self.check_generics(module, generics)?;
+        let (derives, representation) = (attributes::derives(attrs)?, attributes::representation(attrs));
+        self.adts.push(Adt { name: name(ident), span: ident.span().into(), module, generics, is_enum, variants, derives, representation });
+        Ok(Res::Adt(self.adts.len() - 1))
+    }
+
+    fn structure(&mut self, module: ModuleId, item: &'a syn::ItemStruct) -> Result<()> {
+        let variant = self.variant(module, &item.ident, &item.fields, false)?;
+        let res = self.adt(module, &item.attrs, &item.ident, &item.generics, false, vec![variant])?;
+        if !matches!(item.fields, syn::Fields::Named(_)) {
+            self.define(module, Namespace::Value, &item.ident, res, &item.vis)?;
+        }
+        self.define(module, Namespace::Type, &item.ident, res, &item.vis)
+    }
+
+    fn enumeration(&mut self, module: ModuleId, item: &'a syn::ItemEnum) -> Result<()> {
+        if !(1..=manykind_ir::MAX_KINDS).contains(&item.variants.len()) {
+            let message = format!("an enum must have 1 to {} variants", manykind_ir::MAX_KINDS);
+            return Err(error(item.ident.span(), message, "variants that differ only in constants can be one variant with a field"));
+        }
+        let mut variants: Vec<Variant> = Vec::new();
+        for variant in &item.variants {
+            check_attributes(&variant.attrs, &["default"])?;
+            if variants.iter().any(|earlier| earlier.name == name(&variant.ident)) {
+                return Err(defined_twice(&variant.ident));
+            }
+            variants.push(Variant {
+                discriminant: variant.discriminant.as_ref().map(|(_, value)| value),
+                is_default: attributes::has(&variant.attrs, "default"),
+                ..self.variant(module, &variant.ident, &variant.fields, true)?
+            });
+        }
+        let res = self.adt(module, &item.attrs, &item.ident, &item.generics, true, variants)?;
+        self.define(module, Namespace::Type, &item.ident, res, &item.vis)
+    }
+
+    fn function(&mut self, module: ModuleId, owner: Owner, attrs: &[syn::Attribute], vis: &syn::Visibility, ident: &syn::Ident, syntax: FunctionSyntax<'a>) -> Result<FnId> {
+        let is_library = self.is_library(module);
+        check_attributes(attrs, if is_library { &["intrinsic"] } else { &[] })?;
+        if let FunctionSyntax::Fn(signature, _) = syntax {
+            self.check_generics(module, &signature.generics)?;
+            check_qualifiers(signature, owner)?;
+        }
+        let (id, name) = (self.fns.len(), name(ident));
+        let siblings = match owner {
+            Owner::Module => &[][..],
+            Owner::Impl(owner) => &self.impls[owner].items,
+            Owner::Trait(owner) => &self.traits[owner].items,
+        };
+        if self.find_item(siblings, &name).is_some() {
+            return Err(defined_twice(ident));
+        }
+        let mut visibility = self.visibility(module, vis)?;
+        match owner {
+            Owner::Module => self.define(module, Namespace::Value, ident, Res::Fn(id), vis)?,
+            Owner::Impl(owner) => self.impls[owner].items.push(id),
+            Owner::Trait(owner) => {
+                self.traits[owner].items.push(id);
+                visibility = None;
+            }
+        }
+        if owner != Owner::Module {
+            self.associated.entry(name.clone()).or_default().push(id);
+        }
+        let is_intrinsic = attributes::has(attrs, "intrinsic");
+        self.fns.push(Function { name, span: ident.span().into(), module, owner, visibility, syntax, is_intrinsic });
+
+        let mut blocks = Blocks { items: self, module, outcome: Ok(()) };
+        match syntax {
+            FunctionSyntax::Fn(_, Some(body)) if !is_library => blocks.visit_block(body),
+            FunctionSyntax::Const(_, Some(value)) if !is_library => blocks.visit_expr(value),
+            _ => {}
+        }
+        blocks.outcome.map(|()| id)
+    }
+
+    fn trait_definition(&mut self, module: ModuleId, item: &'a syn::ItemTrait) -> Result<()> {
+        check_attributes(&item.attrs, &[])?;
+        self.check_generics(module, &item.generics)?;
+        refuse_unsafe(item.unsafety.as_ref())?;
+        let (id, inherited) = (self.traits.len(), syn::Visibility::Inherited);
+        self.traits.push(Trait { name: name(&item.ident), module, syntax: item, items: Vec::new(), output: None });
+        for member in &item.items {
+            let (attrs, ident, syntax) = match member {
+                syn::TraitItem::Fn(f) => (&f.attrs, &f.sig.ident, FunctionSyntax::Fn(&f.sig, f.default.as_ref())),
+                syn::TraitItem::Const(c) => {
+                    (&c.attrs, &c.ident, FunctionSyntax::Const(&c.ty, c.default.as_ref().map(|(_, value)| value)))
+                }
+                syn::TraitItem::Type(output) if self.is_library(module) => {
+                    self.traits[id].output = Some(name(&output.ident));
+                    continue;
+                }
+                _ => {
+                    let help = "a trait may have methods and constants; name a concrete type instead";
+                    return Err(outside(Span::of(member), "associated types and macros in your own traits", help));
+                }
+            };
+            self.function(module, Owner::Trait(id), attrs, &inherited, ident, syntax)?;
+        }
+        self.define(module, Namespace::Type, &item.ident, Res::Trait(id), &item.vis)
+    }
+
+    fn implementation(&mut self, module: ModuleId, item: &'a syn::ItemImpl) -> Result<()> {
+        check_attributes(&item.attrs, &[])?;
+        self.check_generics(module, &item.generics)?;
+        refuse_unsafe(item.unsafety.as_ref())?;
+        let id = self.impls.len();
+        self.impls.push(Impl { module, syntax: item, items: Vec::new(), output: None });
+        for member in &item.items {
+            let (attrs, vis, ident, syntax) = match member {
+                syn::ImplItem::Fn(f) => (&f.attrs, &f.vis, &f.sig.ident, FunctionSyntax::Fn(&f.sig, Some(&f.block))),
+                syn::ImplItem::Const(c) => (&c.attrs, &c.vis, &c.ident, FunctionSyntax::Const(&c.ty, Some(&c.expr))),
+                syn::ImplItem::Type(output) if item.trait_.is_some() && self.impls[id].output.is_none() => {
+                    refuse_visibility(&output.vis)?;
+                    self.impls[id].output = Some(output);
+                    continue;
+                }
+                _ => return Err(error(Span::of(member), "this item cannot stand in this `impl`", "remove it, or move it out")),
+            };
+            if item.trait_.is_some() {
+                refuse_visibility(vis)?;
+            }
+            self.function(module, Owner::Impl(id), attrs, vis, ident, syntax)?;
+        }
+        Ok(())
+    }
+}
+
+/// Finds the items inside a body.
+struct Blocks<'i, 'a> {
+    items: &'i mut Items<'a>,
+    module: ModuleId,
+    outcome: Result<()>,
+}
+
+impl<'a> Visit<'a> for Blocks<'_, 'a> {
+    fn visit_block(&mut self, block: &'a syn::Block) {
+        let outer = self.module;
+        if block.stmts.iter().any(|stmt| matches!(stmt, syn::Stmt::Item(_))) {
+            self.module = self.items.new_module(outer, String::new(), true);
+            self.items.blocks.insert(block.brace_token.span.open().into(), self.module);
+        }
+        syn::visit::visit_block(self, block);
+        self.module = outer;
+    }
+
+    fn visit_item(&mut self, item: &'a syn::Item) {
+        if self.outcome.is_ok() {
+            self.outcome = self.items.item(self.module, item);
+        }
+    }
+
+    fn visit_attribute(&mut self, attribute: &'a syn::Attribute) {
+        if self.outcome.is_ok() {
+            self.outcome = check_attributes(std::slice::from_ref(attribute), &[]);
+        }
+    }
+}
+
+fn defined_twice(ident: &syn::Ident) -> Box<crate::Diagnostic> {
+    error(ident.span(), format!("the name `{ident}` is defined multiple times"), "rename or remove one of them")
+}
+
+fn refuse_visibility(visibility: &syn::Visibility) -> Result<()> {
+    match visibility {
+        syn::Visibility::Inherited => Ok(()),
+        _ => Err(error(Span::of(visibility), "visibility qualifiers are not permitted here", "remove it")),
+    }
+}
+
+fn refuse_unsafe(token: Option<&syn::Token![unsafe]>) -> Result<()> {
+    token.map_or(Ok(()), |token| Err(outside(token.span, "`unsafe` items", "remove `unsafe`")))
+}
+
+fn check_qualifiers(signature: &syn::Signature, owner: Owner) -> Result<()> {
+    if let syn::Safety::Unsafe(token) = &signature.safety {
+        refuse_unsafe(Some(token))?;
+    }
+    if signature.asyncness.is_some() || signature.abi.is_some() || signature.variadic.is_some() {
+        return Err(outside(signature.fn_token.span, "`async` and `extern` functions", "write a plain `fn`"));
+    }
+    match signature.receiver() {
+        Some(receiver) if owner == Owner::Module => {
+            Err(error(Span::of(receiver), "`self` is only allowed in methods", "move the function into an `impl`"))
+        }
+        _ => Ok(()),
+    }
+}

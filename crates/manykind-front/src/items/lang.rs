@@ -1,0 +1,141 @@
+//! The library's items that the compiler itself needs to know.
+
+use super::{AdtId, Items, TraitId};
+use crate::ty::{Head, Ty};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    BitAnd,
+    BitOr,
+    BitXor,
+    Shl,
+    Shr,
+    Neg,
+    Not,
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+}
+
+/// Each operator with its symbol, trait and method, in the order of [`Operator`].
+const OPERATORS: [(Operator, &str, &str, &str); 18] = [
+    (Operator::Add, "+", "Add", "add"),
+    (Operator::Sub, "-", "Sub", "sub"),
+    (Operator::Mul, "*", "Mul", "mul"),
+    (Operator::Div, "/", "Div", "div"),
+    (Operator::Rem, "%", "Rem", "rem"),
+    (Operator::BitAnd, "&", "BitAnd", "bitand"),
+    (Operator::BitOr, "|", "BitOr", "bitor"),
+    (Operator::BitXor, "^", "BitXor", "bitxor"),
+    (Operator::Shl, "<<", "Shl", "shl"),
+    (Operator::Shr, ">>", "Shr", "shr"),
+    (Operator::Neg, "-", "Neg", "neg"),
+    (Operator::Not, "!", "Not", "not"),
+    (Operator::Eq, "==", "PartialEq", "eq"),
+    (Operator::Ne, "!=", "PartialEq", "ne"),
+    (Operator::Lt, "<", "PartialOrd", "lt"),
+    (Operator::Le, "<=", "PartialOrd", "le"),
+    (Operator::Gt, ">", "PartialOrd", "gt"),
+    (Operator::Ge, ">=", "PartialOrd", "ge"),
+];
+
+impl Operator {
+    pub fn symbol(self) -> &'static str {
+        OPERATORS[self as usize].1
+    }
+
+    pub fn trait_name(self) -> &'static str {
+        OPERATORS[self as usize].2
+    }
+
+    pub fn method(self) -> &'static str {
+        OPERATORS[self as usize].3
+    }
+
+    /// The operator of a trait such as `Add` or `AddAssign`, and whether it assigns.
+    pub fn of_trait(name: &str) -> Option<(Self, bool)> {
+        let plain = name.strip_suffix("Assign");
+        let row = OPERATORS.iter().find(|row| row.2 == plain.unwrap_or(name))?;
+        Some((row.0, plain.is_some()))
+    }
+
+    /// The operator of a method such as `lt`, `add` or `add_assign`.
+    pub fn of_method(name: &str) -> Option<Self> {
+        OPERATORS.iter().find(|row| row.3 == name.trim_end_matches("_assign")).map(|row| row.0)
+    }
+
+    pub fn compares(self) -> bool {
+        self as usize >= Self::Eq as usize
+    }
+
+    pub fn is_unary(self) -> bool {
+        matches!(self, Self::Neg | Self::Not)
+    }
+}
+
+impl Items<'_> {
+    /// The library is collected first, so its items come before any namesake.
+    pub fn library_trait(&self, name: &str) -> TraitId {
+        self.traits.iter().position(|item| item.name == name).expect("the library defines it")
+    }
+
+    pub fn library_adt(&self, name: &str) -> AdtId {
+        self.adts.iter().position(|item| item.name == name).expect("the library defines it")
+    }
+
+    /// The name of a trait, if it is the library's.
+    pub fn library_trait_name(&self, id: TraitId) -> Option<&str> {
+        self.is_library(self.traits[id].module).then_some(&self.traits[id].name)
+    }
+
+    /// The name of a struct or enum, if it is the library's.
+    pub fn library_type_name(&self, ty: &Ty) -> Option<&str> {
+        match ty.head {
+            Head::Adt(id) if self.is_library(self.adts[id].module) => Some(&self.adts[id].name),
+            _ => None,
+        }
+    }
+
+    pub fn is_table(&self, ty: &Ty) -> bool {
+        self.library_type_name(ty) == Some("Vec")
+    }
+
+    pub fn is_enum(&self, ty: &Ty) -> bool {
+        matches!(ty.head, Head::Adt(id) if self.adts[id].is_enum)
+    }
+
+    pub fn option(&self, item: Ty) -> Ty {
+        Ty::new(Head::Adt(self.library_adt("Option")), [item])
+    }
+
+    /// A type as a user would write it. `variable` names those not yet inferred.
+    pub fn show_with(&self, ty: &Ty, variable: &impl Fn(usize) -> &'static str) -> String {
+        let args: Vec<String> = ty.args.iter().map(|arg| self.show_with(arg, variable)).collect();
+        match ty.head {
+            Head::Prim(prim) => prim.name().to_owned(),
+            Head::Never => "!".to_owned(),
+            Head::Tuple if args.len() == 1 => format!("({},)", args[0]),
+            Head::Tuple => format!("({})", args.join(", ")),
+            Head::Array => format!("[{}]", args.join("; ")),
+            Head::Ref { mutable } => format!("&{}{}", if mutable { "mut " } else { "" }, args[0]),
+            Head::Adt(id) if args.is_empty() => self.adts[id].name.clone(),
+            Head::Adt(id) => format!("{}<{}>", self.adts[id].name, args.join(", ")),
+            Head::Len(len) => len.to_string(),
+            Head::Param(_) => "T".to_owned(),
+            Head::Opaque(_) => "Self".to_owned(),
+            Head::Var(var) => variable(var).to_owned(),
+        }
+    }
+
+    pub fn show(&self, ty: &Ty) -> String {
+        self.show_with(ty, &|_| "_")
+    }
+}

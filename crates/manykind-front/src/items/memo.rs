@@ -1,0 +1,44 @@
+//! Remembers answers, and notices a question that needs its own answer.
+
+use std::cell::{Cell, RefCell};
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+
+use crate::diagnostic::{Result, Span, error};
+use crate::limits;
+
+pub struct Memo<K, V> {
+    /// `None` while the answer is being worked out.
+    answers: RefCell<FxHashMap<K, Option<V>>>,
+    depth: Cell<usize>,
+}
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self { answers: RefCell::default(), depth: Cell::new(0) }
+    }
+}
+
+impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
+    /// `span` is the definition that is asked about.
+    pub fn get(&self, key: &K, span: Span, work_out: impl FnOnce() -> Result<V>) -> Result<V> {
+        if let Some(answer) = self.answers.borrow().get(key) {
+            let help = "break the cycle: a model has no recursive types or constants";
+            return answer.clone().ok_or_else(|| error(span, "this definition is recursive: it depends on itself", help));
+        }
+        if self.depth.get() == limits::DEFINITION_DEPTH {
+            let message = format!("more than {} definitions depend on each other in a chain", limits::DEFINITION_DEPTH);
+            return Err(error(span, message, "shorten the chain"));
+        }
+        self.answers.borrow_mut().insert(key.clone(), None);
+        self.depth.update(|depth| depth + 1);
+        let answer = work_out();
+        self.depth.update(|depth| depth - 1);
+        match &answer {
+            Ok(answer) => self.answers.borrow_mut().insert(key.clone(), Some(answer.clone())),
+            Err(_) => self.answers.borrow_mut().remove(key),
+        };
+        answer
+    }
+}

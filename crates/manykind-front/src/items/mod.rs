@@ -1,0 +1,188 @@
+//! The items of a model and of the built-in library, and what is known about each.
+//!
+//! Types can need constants and constants need types, so each fact is worked out when first asked for.
+
+mod attributes;
+mod coherence;
+mod collect;
+mod lang;
+mod memo;
+mod names;
+mod queries;
+mod types;
+
+
+pub use coherence::recursion;
+pub use lang::Operator;
+pub use names::{Namespace, Res};
+pub use queries::{Context, Signature};
+pub use types::{Prefix, Scope, refuse_arguments, too_complex};
+
+use rustc_hash::FxHashMap;
+
+use crate::diagnostic::Span;
+use crate::ty::Prim;
+
+pub type ModuleId = usize;
+pub type AdtId = usize;
+pub type AliasId = usize;
+pub type TraitId = usize;
+pub type ImplId = usize;
+pub type FnId = usize;
+
+/// Holds `std` and `manykind`.
+pub const LIBRARY: ModuleId = 0;
+/// The model's file.
+pub const ROOT: ModuleId = 1;
+
+/// The module within which a name can be used; `None` if it is `pub`.
+pub type Visibility = Option<ModuleId>;
+
+#[derive(Default)]
+pub struct Items<'a> {
+    pub modules: Vec<Module>,
+    pub adts: Vec<Adt<'a>>,
+    pub aliases: Vec<Alias<'a>>,
+    pub traits: Vec<Trait<'a>>,
+    pub impls: Vec<Impl<'a>>,
+    pub fns: Vec<Function<'a>>,
+    /// The module of each block that has items, by the span of its braces.
+    pub blocks: FxHashMap<Span, ModuleId>,
+    /// The items of impls and traits, by name.
+    pub associated: FxHashMap<String, Vec<FnId>>,
+}
+
+#[derive(Default)]
+pub struct Module {
+    pub name: String,
+    pub parent: Option<ModuleId>,
+    /// A block also sees the names around it.
+    pub is_block: bool,
+    pub is_library: bool,
+    pub names: FxHashMap<(Namespace, String), (Res, Visibility)>,
+    pub imports: Vec<Import>,
+}
+
+pub struct Import {
+    pub path: Vec<syn::Ident>,
+    /// `None` for a glob.
+    pub name: Option<String>,
+    pub visibility: Visibility,
+    pub span: Span,
+}
+
+pub struct Adt<'a> {
+    pub name: String,
+    pub span: Span,
+    pub module: ModuleId,
+    pub generics: &'a syn::Generics,
+    pub is_enum: bool,
+    /// A struct has one.
+    pub variants: Vec<Variant<'a>>,
+    pub derives: Vec<(String, Span)>,
+    /// The type of its discriminants, if `#[repr]` names one.
+    pub representation: Option<Prim>,
+}
+
+pub struct Variant<'a> {
+    pub name: String,
+    pub syntax: &'a syn::Fields,
+    pub fields: Vec<Field<'a>>,
+    pub discriminant: Option<&'a syn::Expr>,
+    pub is_default: bool,
+}
+
+pub struct Field<'a> {
+    pub name: String,
+    pub ty: &'a syn::Type,
+    pub visibility: Visibility,
+}
+
+pub struct Alias<'a> {
+    pub module: ModuleId,
+    pub syntax: &'a syn::ItemType,
+}
+
+pub struct Trait<'a> {
+    pub name: String,
+    pub module: ModuleId,
+    pub syntax: &'a syn::ItemTrait,
+    pub items: Vec<FnId>,
+    /// The name of its associated type. Only the library's traits have one.
+    pub output: Option<String>,
+}
+
+pub struct Impl<'a> {
+    pub module: ModuleId,
+    pub syntax: &'a syn::ItemImpl,
+    pub items: Vec<FnId>,
+    pub output: Option<&'a syn::ImplItemType>,
+}
+
+/// A function, or a constant: that is a function of nothing.
+pub struct Function<'a> {
+    pub name: String,
+    pub span: Span,
+    pub module: ModuleId,
+    pub owner: Owner,
+    pub visibility: Visibility,
+    pub syntax: FunctionSyntax<'a>,
+    /// A library function that lowering knows by name.
+    pub is_intrinsic: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Owner {
+    Module,
+    Impl(ImplId),
+    Trait(TraitId),
+}
+
+#[derive(Clone, Copy)]
+pub enum FunctionSyntax<'a> {
+    Fn(&'a syn::Signature, Option<&'a syn::Block>),
+    Const(&'a syn::Type, Option<&'a syn::Expr>),
+}
+
+impl Function<'_> {
+    pub fn is_constant(&self) -> bool {
+        matches!(self.syntax, FunctionSyntax::Const(..))
+    }
+
+    /// Whether it may run at compile time.
+    pub fn is_const(&self) -> bool {
+        !matches!(self.syntax, FunctionSyntax::Fn(signature, _) if signature.constness.is_none())
+    }
+
+    pub fn is_method(&self) -> bool {
+        matches!(self.syntax, FunctionSyntax::Fn(signature, _) if signature.receiver().is_some())
+    }
+
+    pub fn has_body(&self) -> bool {
+        matches!(self.syntax, FunctionSyntax::Fn(_, Some(_)) | FunctionSyntax::Const(_, Some(_))) && !self.is_intrinsic
+    }
+}
+
+impl Items<'_> {
+    pub fn is_library(&self, module: ModuleId) -> bool {
+        self.modules[module].is_library
+    }
+
+    /// `module` and all that enclose it.
+    pub fn ancestors(&self, module: ModuleId) -> impl Iterator<Item = ModuleId> {
+        std::iter::successors(Some(module), |&module| self.modules[module].parent)
+    }
+
+    /// The `mod` that a block lies in.
+    pub fn named_module(&self, module: ModuleId) -> ModuleId {
+        self.ancestors(module).find(|&module| !self.modules[module].is_block).unwrap_or(ROOT)
+    }
+
+    pub fn can_see(&self, from: ModuleId, visibility: Visibility) -> bool {
+        visibility.is_none_or(|within| self.ancestors(from).any(|module| module == within))
+    }
+
+    pub fn find_item(&self, among: &[FnId], name: &str) -> Option<FnId> {
+        among.iter().copied().find(|&id| self.fns[id].name == name)
+    }
+}

@@ -1,0 +1,98 @@
+//! The library's functions that have no body.
+
+use manykind_ir::{Input, MathFn, Op, Scalar, Value};
+
+use super::{Lowerer, Place, Scalars};
+use crate::diagnostic::{Result, error};
+use crate::items::{Operator, Owner};
+use crate::tree::Instance;
+use crate::ty::{Head, Ty};
+
+impl Lowerer<'_, '_> {
+    pub(super) fn intrinsic(&mut self, instance: &Instance, args: Vec<Scalars>) -> Result<Scalars> {
+        let function = &self.cx.items.fns[instance.id];
+        let (name, types) = (function.name.as_str(), &instance.types[..]);
+        if let Owner::Trait(_) = function.owner {
+            return self.built_in_method(name, types, args);
+        }
+        let flat = args.concat();
+        // `Place` and `Site` have the number of axes last.
+        let axes = if let Some(Head::Len(axes)) = types.last().map(|ty| ty.head) { axes } else { 0 };
+        let scalar = types.last().and_then(Ty::scalar).unwrap_or(Scalar::Bool);
+        let value = match name {
+            "pos" => return Ok((0..axes).map(|axis| self.b.input(Input::Pos(axis), Scalar::I32)).collect()),
+            "shape" => return Ok((0..axes).map(|axis| self.b.input(Input::Shape(axis), Scalar::I32)).collect()),
+            "label" => self.b.input(Input::Label, Scalar::U32),
+            "index" => self.b.input(Input::Index, Scalar::U64),
+            "step" => self.b.input(Input::Step, Scalar::U64),
+            "random" => self.b.emit(Op::Random, Scalar::F32, &args[1]),
+            "inside" => self.b.emit(Op::Inside, Scalar::Bool, &args[1]),
+            "near" | "near_kind" | "element" => {
+                let row = if name == "element" { self.checked_element(args[1][0], axes) } else { self.b.emit(Op::Near, Scalar::U64, &args[1]) };
+                let fields = self.place_at(if name == "near_kind" { self.others.kinds } else { self.others.shared });
+                return Ok(Place { row, ..fields }.reference());
+            }
+            "new" => return self.build_table(&types[0], &[], None),
+            "len" => self.table_len(Place::behind(&args[0]), &Ty::new(Head::Adt(self.cx.items.library_adt("Vec")), types.to_vec()))?,
+            "bits_of" => self.b.number(Scalar::U32, scalar.width().into()),
+            "bitcast" => self.b.emit(Op::Bitcast, scalar, &flat),
+            _ => {
+                let op = operation(name).ok_or_else(|| error(self.span, format!("internal error: no intrinsic `{name}`"), "report this"))?;
+                self.b.apply(op, &flat)
+            }
+        };
+        Ok(vec![value])
+    }
+
+    fn checked_element(&mut self, index: Value, axes: usize) -> Value {
+        let mut count = self.b.number(Scalar::U64, 1);
+        for axis in 0..axes {
+            let extent = self.b.input(Input::Shape(axis), Scalar::I32);
+            let extent = self.b.cast(extent, Scalar::U64);
+            count = self.b.apply(Op::Mul, &[count, extent]);
+        }
+        self.check_index(index, count);
+        index
+    }
+
+    /// A method of a library trait, for a type that has no impl of the user's.
+    fn built_in_method(&mut self, name: &str, types: &[Ty], mut args: Vec<Scalars>) -> Result<Scalars> {
+        match (name, Operator::of_method(name)) {
+            ("default", _) => self.derived_default(&types[0]),
+            (_, Some(Operator::Eq)) => {
+                let places = [Place::behind(&args[0]), Place::behind(&args[1])];
+                Ok(vec![self.compare(Operator::Eq, places, [&types[0], &types[1]])?])
+            }
+            (_, Some(operator)) if name.ends_with("_assign") => {
+                self.update(operator, Place::behind(&args[0]), types, args[1].clone()).map(|()| Vec::new())
+            }
+            (_, Some(operator)) => Ok(vec![self.arithmetic(operator, types, &args)]),
+            // That leaves `From`.
+            _ => Ok(match (types[0].scalar(), args.remove(0)) {
+                (Some(to), from) if types[1] == Ty::bool() && to.is_float() => {
+                    let number = self.b.cast(from[0], Scalar::U8);
+                    vec![self.b.cast(number, to)]
+                }
+                (Some(to), from) => vec![self.b.cast(from[0], to)],
+                (None, same) => same,
+            }),
+        }
+    }
+}
+
+fn operation(name: &str) -> Option<Op> {
+    Some(match name {
+        "abs" => Op::Abs,
+        "sqrt" => Op::Sqrt,
+        "floor" => Op::Floor,
+        "ceil" => Op::Ceil,
+        "trunc" => Op::Trunc,
+        "round_ties_even" => Op::RoundEven,
+        "mul_add" => Op::Fma,
+        "min" | "lesser" => Op::Min,
+        "max" | "greater" => Op::Max,
+        "ones_in" => Op::CountOnes,
+        "zeros_above" => Op::LeadingZeros,
+        _ => Op::Math(MathFn::from_rust_name(name)?),
+    })
+}

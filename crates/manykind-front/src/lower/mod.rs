@@ -1,0 +1,218 @@
+//! Turns checked bodies into IR: calls are inlined, and values are split into scalars.
+
+mod control;
+mod derived;
+mod expr;
+mod faults;
+mod intrinsics;
+mod iterate;
+mod operators;
+mod patterns;
+mod place;
+mod pointers;
+mod shape;
+mod tables;
+
+pub use place::{Place, Space};
+pub use shape::Shape;
+pub use tables::TableValue;
+
+use std::rc::Rc;
+
+use indexmap::IndexSet;
+use manykind_ir::{Array, Builder, FaultSite, FieldId, Frame as Machine, Function, LocalId, Value};
+use rustc_hash::FxHashMap;
+
+use crate::diagnostic::{Result, Span, error};
+use crate::items::{AdtId, Context, recursion};
+use crate::limits;
+use crate::tree::{Body, Instance, LabelId};
+use crate::ty::{Head, Ty};
+use control::Exit;
+use pointers::Deferred;
+
+/// The scalars of a value, in the order of its [`Shape`].
+pub type Scalars = Vec<Value>;
+
+/// What all functions of a model share.
+#[derive(Default)]
+pub struct Shared {
+    pub lookups: IndexSet<Array>,
+    pub faults: IndexSet<FaultSite>,
+}
+
+/// What `Site` leads to.
+#[derive(Clone, Copy, Default)]
+pub struct Others {
+    /// The first spaces of the shared fields and of the kind.
+    pub shared: usize,
+    pub kinds: usize,
+}
+
+pub struct Lowerer<'l, 'a> {
+    cx: &'l Context<'a>,
+    shared: &'l mut Shared,
+    pub b: Builder,
+    /// Where each leaf of each place lives.
+    spaces: Vec<Space>,
+    pub others: Others,
+    /// The enum of kinds. The payloads of its other variants cannot be seen, so they are never stored.
+    pub sparse: Option<AdtId>,
+    /// Where the code looks at a neighbour's payload, if the look turns out to matter.
+    looks: Vec<Span>,
+    deferred: Vec<Deferred>,
+    /// The values stored in each local that could be pointers.
+    stored: FxHashMap<LocalId, Vec<Value>>,
+    /// `Some` where tables may be built: the row type of each, by its first space.
+    tables: Option<FxHashMap<usize, Ty>>,
+    frame: Frame,
+    calls: Vec<Instance>,
+    /// The user's code that is being lowered; inside the library, the call into it.
+    span: Span,
+    loops: iterate::Budget,
+    depth: usize,
+    work: usize,
+}
+
+/// One inlined call.
+#[derive(Default)]
+struct Frame {
+    body: Option<Rc<Body>>,
+    /// `Self`, in the body of a trait.
+    own: Option<Ty>,
+    is_library: bool,
+    locals: FxHashMap<crate::tree::LocalId, Place>,
+    /// Where `break` leads, and `return` under `None`.
+    exits: FxHashMap<Option<LabelId>, Exit>,
+    turns: FxHashMap<LabelId, manykind_ir::Label>,
+}
+
+/// Evaluates a body without parameters. `own` is `Self`, for a constant of a trait.
+pub fn constant(cx: &Context, body: Rc<Body>, own: Option<&Ty>) -> Result<Rc<[u64]>> {
+    let mut shared = Shared::default();
+    let mut lowerer = Lowerer::new(cx, &mut shared, body.value.span);
+    let value = lowerer.inline(Frame { body: Some(body), own: own.cloned(), ..Frame::default() }, Vec::new())?;
+    Ok(lowerer.evaluate(&value)?.0.into())
+}
+
+impl<'l, 'a> Lowerer<'l, 'a> {
+    pub fn new(cx: &'l Context<'a>, shared: &'l mut Shared, span: Span) -> Self {
+        let mut b = Builder::default();
+        // Closing this list at the end hides its values from the code that is then patched into its middle.
+        b.open();
+        Self {
+            cx,
+            shared,
+            b,
+            spaces: Vec::new(),
+            others: Others::default(),
+            sparse: None,
+            looks: Vec::new(),
+            deferred: Vec::new(),
+            stored: FxHashMap::default(),
+            tables: None,
+            frame: Frame::default(),
+            calls: Vec::new(),
+            span,
+            loops: iterate::Budget::default(),
+            depth: 0,
+            work: 0,
+        }
+    }
+
+    /// The function, and the places that its loads of [`Space::Hidden`] name by their component.
+    pub fn finish(mut self) -> (Function, Vec<Span>) {
+        let function = self.complete();
+        (function, self.looks)
+    }
+
+    fn complete(&mut self) -> Function {
+        let mut body = self.b.close();
+        self.resolve_pointers(&mut body);
+        Function { body, ..std::mem::take(&mut self.b).finish() }
+    }
+
+    /// Runs the code so far. Gives the bits of `value`, and those of every local.
+    fn evaluate(&mut self, value: &[Value]) -> Result<(Vec<u64>, Vec<Vec<u64>>)> {
+        let results: Vec<LocalId> = value.iter().map(|&scalar| self.b.local(self.b[scalar].ty, 1)).collect();
+        results.iter().zip(value).for_each(|(&local, &scalar)| self.b.store(local, scalar));
+        let function = self.complete();
+        let lookups: Vec<Array> = self.shared.lookups.iter().cloned().collect();
+        let mut machine = Machine::new(&function, &lookups);
+        if let Err((fault, shown)) = machine.run(&|_, _| 0) {
+            let site = &self.shared.faults[fault.index()];
+            let message = format!("evaluation of a constant failed: {}", site.describe(&shown));
+            return Err(error(site.span.clone(), message, "this runs when the model is read, and must not panic"));
+        }
+        let locals = (0..function.locals.len()).map(|local| machine.local(LocalId::new(local)).to_vec()).collect();
+        Ok((results.iter().map(|&local| machine.local(local)[0]).collect(), locals))
+    }
+
+    /// `ty` with `Self` filled in.
+    fn concrete(&self, ty: &Ty) -> Ty {
+        match &self.frame.own {
+            Some(own) => ty.replace(&|head| matches!(head, Head::Opaque(_)).then(|| own.clone())),
+            None => ty.clone(),
+        }
+    }
+
+    fn shape(&self, ty: &Ty) -> Result<Rc<Shape>> {
+        self.cx.shape(&self.concrete(ty), self.span)
+    }
+
+    /// Counts work, so that a model which grows without bound when inlined is refused early.
+    fn spend(&mut self, work: usize) -> Result<()> {
+        self.work += work;
+        let (message, help) = if self.work > limits::OPERATIONS {
+            (format!("this grows past {} operations once its calls are inlined", limits::OPERATIONS), "use loops for repeated calls, and references for large arrays")
+        } else if self.b.depth() > limits::CONTROL_DEPTH || self.depth > limits::EXPRESSION_DEPTH {
+            ("this is nested too deeply once its calls are inlined".to_owned(), "flatten the branches, or shorten the chain of calls")
+        } else {
+            return Ok(());
+        };
+        Err(error(self.span, message, help))
+    }
+
+    pub fn call(&mut self, instance: &Instance, args: Vec<Scalars>) -> Result<Scalars> {
+        let instance = Instance { id: instance.id, types: instance.types.iter().map(|ty| self.concrete(ty)).collect() };
+        let instance = self.cx.implementation(&instance)?;
+        let function = &self.cx.items.fns[instance.id];
+        if !function.has_body() {
+            return self.intrinsic(&instance, args);
+        }
+        if self.calls.contains(&instance) {
+            return Err(recursion(self.span));
+        }
+        let is_library = self.cx.items.is_library(function.module);
+        let body = self.cx.body(&instance).map_err(|mut cause| {
+            // A template that does not fit these types is the caller's mistake.
+            cause.span = if is_library { self.span.range() } else { cause.span.clone() };
+            cause
+        })?;
+        let own = instance.types.first().filter(|_| !is_library).cloned();
+        self.calls.push(instance);
+        let result = self.inline(Frame { body: Some(body), own, is_library, ..Frame::default() }, args);
+        self.calls.pop();
+        result
+    }
+
+    fn inline(&mut self, frame: Frame, args: Vec<Scalars>) -> Result<Scalars> {
+        let Some(body) = frame.body.clone() else { return Ok(Vec::new()) };
+        let caller = std::mem::replace(&mut self.frame, frame);
+        let result = self.with_exit(None, &body.value.ty, |lowerer| {
+            for (pattern, value) in body.params.iter().zip(args) {
+                lowerer.bind_value(pattern, value)?;
+            }
+            lowerer.expr(&body.value)
+        });
+        self.frame = caller;
+        result
+    }
+}
+
+impl Space {
+    /// A field of other elements: open to view if it is shared, and hidden if it is private.
+    pub fn of_others(field: FieldId, is_private: bool) -> Self {
+        if is_private { Self::Hidden(field) } else { Self::Memory(manykind_ir::Memory::Other(field)) }
+    }
+}

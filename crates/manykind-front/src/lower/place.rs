@@ -1,0 +1,242 @@
+//! Places: where values live, and how they are loaded and stored.
+
+use std::rc::Rc;
+
+use manykind_ir::{Array, FieldId, LocalId, LookupId, Memory, Op, Scalar, Stmt, Value};
+
+use super::shape::Leaf;
+use super::{Lowerer, Scalars};
+use crate::diagnostic::Result;
+use crate::ty::Ty;
+
+/// A pointer that leads nowhere, such as that in the payload of `None`. It stays so if a field is taken of it.
+pub(super) const NOWHERE: u64 = 1 << 31;
+
+/// Where one leaf of a place lives.
+#[derive(Clone)]
+pub enum Space {
+    /// Nowhere: the values are at hand, and never change.
+    Values(Rc<[Value]>),
+    Memory(Memory),
+    /// A private field of another element.
+    Hidden(FieldId),
+    /// A column of a table that `default` is building. Rows past the last repeat it.
+    Rows { local: LocalId, rows: usize, width: usize },
+}
+
+/// A reference is these same three values.
+#[derive(Clone, Copy)]
+pub struct Place {
+    /// The [`Space`] of the first leaf; the others follow it. Nearly always a constant.
+    pub base: Value,
+    /// Which item it is, counting through all the arrays around it.
+    pub offset: Value,
+    /// The element or the table's row that it is in, if it is in one.
+    pub row: Value,
+}
+
+impl Place {
+    pub(super) fn behind(reference: &[Value]) -> Self {
+        Self { base: reference[0], offset: reference[1], row: reference[2] }
+    }
+
+    pub fn reference(self) -> Scalars {
+        vec![self.base, self.offset, self.row]
+    }
+}
+
+impl Lowerer<'_, '_> {
+    /// Returns the number of the first.
+    pub fn add_spaces(&mut self, spaces: impl IntoIterator<Item = Space>) -> usize {
+        let first = self.spaces.len();
+        self.spaces.extend(spaces);
+        first
+    }
+
+    pub fn place_at(&mut self, first_space: usize) -> Place {
+        Place { base: self.b.component(first_space), offset: self.b.component(0), row: self.b.number(Scalar::U64, 0) }
+    }
+
+    pub fn new_place(&mut self, spaces: impl IntoIterator<Item = Space>) -> Place {
+        let first = self.add_spaces(spaces);
+        self.place_at(first)
+    }
+
+    /// A place that can be written, not yet set.
+    pub(super) fn variable(&mut self, ty: &Ty) -> Result<Place> {
+        let shape = self.shape(ty)?;
+        self.spend(shape.leaves.len())?;
+        let locals: Vec<_> = shape.leaves.iter().map(|leaf| self.b.local(leaf.scalar, leaf.count as u32)).collect();
+        Ok(self.new_place(locals.into_iter().map(|local| Space::Memory(Memory::Local(local)))))
+    }
+
+    /// A place that holds `value`.
+    pub(super) fn hold(&mut self, ty: &Ty, value: &[Value], mutable: bool) -> Result<Place> {
+        if mutable {
+            let place = self.variable(ty)?;
+            return self.store(place, ty, value).map(|()| place);
+        }
+        let shape = self.shape(ty)?;
+        Ok(self.new_place((0..shape.leaves.len()).map(|leaf| Space::Values(value[shape.scalars_of(leaf..leaf + 1)].into()))))
+    }
+
+    /// The same place, fit to be indexed at run time or to be pointed at from another scope.
+    pub(super) fn addressable(&mut self, place: Place, ty: &Ty) -> Result<Place> {
+        let leaves = self.shape(ty)?.leaves.len();
+        let spaces = self.b.known(place.base).and_then(|base| self.spaces.get(base as usize..base as usize + leaves));
+        let is_loose = |space: &Space| matches!(space, Space::Values(values) if values.len() > 1 || values.iter().any(|&value| self.b.known(value).is_none()));
+        let Some(spaces) = spaces.filter(|spaces| spaces.iter().any(is_loose)).map(<[Space]>::to_vec) else { return Ok(place) };
+        let mut settled = Vec::new();
+        for space in spaces {
+            settled.push(match space {
+                Space::Values(values) if !values.is_empty() => {
+                    self.spend(values.len())?;
+                    self.settle(values)
+                }
+                other => other,
+            });
+        }
+        Ok(Place { base: self.new_place(settled).base, ..place })
+    }
+
+    fn settle(&mut self, values: Rc<[Value]>) -> Space {
+        let ty = self.b[values[0]].ty;
+        match values.iter().map(|&value| self.b.known(value)).collect::<Option<Vec<u64>>>() {
+            Some(bits) if bits.len() == 1 => Space::Values(values),
+            Some(bits) => {
+                let (lookup, _) = self.shared.lookups.insert_full(Array::from_bits(ty, &[bits.len()], bits));
+                Space::Memory(Memory::Lookup(LookupId::new(lookup)))
+            }
+            None => {
+                let local = self.b.local(ty, values.len() as u32);
+                for (position, &value) in values.iter().enumerate() {
+                    let component = self.b.component(position);
+                    self.store_local(local, component, value);
+                }
+                Space::Memory(Memory::Local(local))
+            }
+        }
+    }
+
+    pub(super) fn borrow(&mut self, place: Place, ty: &Ty) -> Result<Scalars> {
+        Ok(self.addressable(place, ty)?.reference())
+    }
+
+    /// The place that the reference in `place` leads to.
+    pub(super) fn follow(&mut self, place: Place, ty: &Ty) -> Result<Place> {
+        Ok(Place::behind(&self.load(place, ty)?))
+    }
+
+    pub(super) fn skip_leaves(&mut self, place: Place, leaves: usize) -> Place {
+        Place { base: self.b.apply_number(Op::Add, place.base, leaves as i128), ..place }
+    }
+
+    pub(super) fn field(&mut self, place: Place, ty: &Ty, variant: usize, field: usize) -> Result<Place> {
+        Ok(self.skip_leaves(place, self.shape(ty)?.parts[variant][field].start))
+    }
+
+    /// Item `index`, which is in range, of the array in `place`.
+    pub(super) fn item(&mut self, place: Place, ty: &Ty, index: Value) -> Result<Place> {
+        let place = if self.b.known(index).is_some() { place } else { self.addressable(place, ty)? };
+        let index = self.b.cast(index, Scalar::U32);
+        let first = self.b.apply_number(Op::Mul, place.offset, ty.len().unwrap_or(0) as i128);
+        Ok(Place { offset: self.b.apply(Op::Add, &[first, index]), ..place })
+    }
+
+    /// The first scalar of a place: a number, or an enum's variant.
+    pub(super) fn load_first(&mut self, place: Place, scalar: Scalar) -> Value {
+        self.read(place, place.offset, Leaf { scalar, count: 1, is_pointer: false, payload: None })
+    }
+
+    pub(super) fn load(&mut self, place: Place, ty: &Ty) -> Result<Scalars> {
+        let shape = self.shape(ty)?;
+        self.spend(shape.scalars())?;
+        let mut value = Vec::with_capacity(shape.scalars());
+        for (position, &leaf) in shape.leaves.iter().enumerate() {
+            let (place, components) = self.leaf_of(place, position, leaf);
+            value.extend(components.into_iter().map(|component| self.read(place, component, leaf)));
+        }
+        Ok(value)
+    }
+
+    pub fn store(&mut self, place: Place, ty: &Ty, value: &[Value]) -> Result<()> {
+        let shape = self.shape(ty)?;
+        self.spend(shape.scalars())?;
+        for (position, &leaf) in shape.leaves.iter().enumerate() {
+            let is_unseen = leaf.payload.filter(|payload| Some(payload.of) == self.sparse).is_some_and(|payload| {
+                let tag = position - payload.distance;
+                matches!(value[shape.scalars_of(tag..tag + 1)], [tag] if self.b.known(tag).is_some_and(|tag| tag != payload.variant as u64))
+            });
+            if !is_unseen {
+                let (place, components) = self.leaf_of(place, position, leaf);
+                for (component, &scalar) in components.into_iter().zip(&value[shape.scalars_of(position..position + 1)]) {
+                    self.write(place, component, scalar);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// One leaf of a place, and the components of its space that belong to the place.
+    fn leaf_of(&mut self, place: Place, position: usize, leaf: Leaf) -> (Place, Vec<Value>) {
+        let first = self.b.apply_number(Op::Mul, place.offset, leaf.count as i128);
+        let components = (0..leaf.count).map(|component| self.b.apply_number(Op::Add, first, component as i128)).collect();
+        (self.skip_leaves(place, position), components)
+    }
+
+    pub(super) fn zero(&mut self, leaf: Leaf) -> Value {
+        self.b.constant(leaf.scalar, if leaf.is_pointer { NOWHERE } else { 0 })
+    }
+
+    pub fn zeros(&mut self, ty: &Ty) -> Result<Scalars> {
+        let shape = self.shape(ty)?;
+        self.spend(shape.scalars())?;
+        Ok(shape.leaves.iter().flat_map(|&leaf| std::iter::repeat_n(self.zero(leaf), leaf.count)).collect())
+    }
+
+    pub(super) fn read(&mut self, place: Place, component: Value, leaf: Leaf) -> Value {
+        let Some(base) = self.b.known(place.base) else { return self.defer_read(place, component, leaf) };
+        let known = self.b.known(component).map(|component| component as usize);
+        // What is out of range here lies in code that never runs.
+        let found = match self.spaces.get(base as usize).cloned() {
+            Some(Space::Values(values)) => values.get(known.unwrap_or(0)).copied(),
+            Some(Space::Memory(Memory::Lookup(lookup))) if known.is_some() => {
+                let lookup = &self.shared.lookups[lookup.index()];
+                known.filter(|&known| known < lookup.len()).map(|known| self.b.constant(leaf.scalar, lookup.bits(known)))
+            }
+            Some(Space::Memory(memory @ (Memory::Other(_) | Memory::Column(_)))) => {
+                Some(self.b.emit(Op::Load(memory), leaf.scalar, &[component, place.row]))
+            }
+            Some(Space::Memory(memory)) => Some(self.b.emit(Op::Load(memory), leaf.scalar, &[component])),
+            Some(Space::Hidden(field)) => {
+                let look = self.b.component(self.looks.len());
+                self.looks.push(self.span);
+                Some(self.b.emit(Op::Load(Memory::Other(field)), leaf.scalar, &[look, place.row]))
+            }
+            Some(Space::Rows { local, rows: rows @ 1.., width }) => {
+                let row = self.b.apply_number(Op::Min, place.row, rows as i128 - 1);
+                let row = self.b.cast(row, Scalar::U32);
+                let first = self.b.apply_number(Op::Mul, row, width as i128);
+                let component = self.b.apply(Op::Add, &[first, component]);
+                Some(self.b.load_at(local, component))
+            }
+            Some(Space::Rows { .. }) | None => None,
+        };
+        found.unwrap_or_else(|| self.zero(leaf))
+    }
+
+    pub(super) fn write(&mut self, place: Place, component: Value, value: Value) {
+        let Some(base) = self.b.known(place.base) else { return self.defer_write(place, component, value) };
+        // The checker lets nothing else be written.
+        if let Some(&Space::Memory(Memory::Local(local))) = self.spaces.get(base as usize) {
+            self.store_local(local, component, value);
+        }
+    }
+
+    pub(super) fn store_local(&mut self, local: LocalId, component: Value, value: Value) {
+        if self.b[value].ty == Scalar::U32 {
+            self.stored.entry(local).or_default().push(value);
+        }
+        self.b.push(Stmt::Store { local, component, value });
+    }
+}

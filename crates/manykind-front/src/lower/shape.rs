@@ -1,0 +1,108 @@
+//! How a value is split into scalars.
+//!
+//! A value is a list of leaves, and an array has the leaves of its item, each repeated. So a field is a
+//! run of leaves, and an index is a position within each leaf.
+
+use std::ops::Range;
+
+use manykind_ir::Scalar;
+
+use crate::diagnostic::{Result, Span, error};
+use crate::items::{AdtId, Context};
+use crate::limits;
+use crate::ty::{Head, Ty};
+
+#[derive(Clone, Copy)]
+pub struct Leaf {
+    pub scalar: Scalar,
+    pub count: usize,
+    /// Whether it says where a reference or a table leads.
+    pub is_pointer: bool,
+    /// The outermost variant that it is a payload of.
+    pub payload: Option<Payload>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Payload {
+    pub of: AdtId,
+    pub variant: usize,
+    /// How many leaves before this one the variant number is.
+    pub distance: usize,
+}
+
+#[derive(Default)]
+pub struct Shape {
+    pub leaves: Vec<Leaf>,
+    /// The leaves of each field, by variant.
+    pub parts: Vec<Vec<Range<usize>>>,
+    /// Where each leaf starts among the scalars; the last entry is their number.
+    starts: Vec<usize>,
+}
+
+fn leaf(scalar: Scalar, is_pointer: bool) -> Leaf {
+    Leaf { scalar, count: 1, is_pointer, payload: None }
+}
+
+impl Shape {
+    pub fn of(cx: &Context, ty: &Ty, span: Span) -> Result<Self> {
+        let mut shape = Self::default();
+        match ty.head {
+            Head::Prim(prim) => shape.leaves.push(leaf(prim.scalar, false)),
+            // The three parts of a `Place`.
+            Head::Ref { .. } => shape.leaves.extend([leaf(Scalar::U32, true), leaf(Scalar::U32, false), leaf(Scalar::U64, false)]),
+            Head::Adt(_) if cx.items.is_table(ty) => shape.leaves.push(leaf(Scalar::U32, true)),
+            Head::Array => {
+                let len = ty.len().unwrap_or(0);
+                shape.leaves.extend(cx.shape(&ty.args[0], span)?.leaves.iter().map(|item| Leaf { count: item.count * len, ..*item }));
+            }
+            Head::Tuple | Head::Adt(_) => shape.add_parts(cx, ty, span)?,
+            Head::Never | Head::Len(_) | Head::Param(_) | Head::Opaque(_) | Head::Var(_) => {}
+        }
+        shape.starts = vec![0];
+        shape.starts.extend(shape.leaves.iter().scan(0, |total, leaf| {
+            *total += leaf.count;
+            Some(*total)
+        }));
+        if shape.scalars() > limits::VALUE_SCALARS { Err(too_large(cx, ty, span)) } else { Ok(shape) }
+    }
+
+    fn add_parts(&mut self, cx: &Context, ty: &Ty, span: Span) -> Result<()> {
+        let enumeration = if let (Head::Adt(id), true) = (ty.head, cx.items.is_enum(ty)) { Some(id) } else { None };
+        self.leaves.extend(enumeration.map(|_| leaf(Scalar::U8, false)));
+        for variant in 0..cx.variant_count(ty) {
+            let mut ranges = Vec::new();
+            for field in cx.field_types(ty, variant)?.iter() {
+                let start = self.leaves.len();
+                for &leaf in &cx.shape(field, span)?.leaves {
+                    let payload = enumeration.map(|of| Payload { of, variant, distance: self.leaves.len() });
+                    self.leaves.push(Leaf { payload: payload.or(leaf.payload), ..leaf });
+                }
+                if self.leaves.len() > limits::VALUE_SCALARS {
+                    return Err(too_large(cx, ty, span));
+                }
+                ranges.push(start..self.leaves.len());
+            }
+            self.parts.push(ranges);
+        }
+        Ok(())
+    }
+
+    pub fn scalars(&self) -> usize {
+        self.starts[self.leaves.len()]
+    }
+
+    /// The scalars of a run of leaves.
+    pub fn scalars_of(&self, leaves: Range<usize>) -> Range<usize> {
+        self.starts[leaves.start]..self.starts[leaves.end]
+    }
+
+    /// Whether it holds numbers alone: no reference and no table.
+    pub fn is_plain(&self) -> bool {
+        self.leaves.iter().all(|leaf| !leaf.is_pointer)
+    }
+}
+
+fn too_large(cx: &Context, ty: &Ty, span: Span) -> Box<crate::Diagnostic> {
+    let message = format!("`{}` holds more than {} numbers", cx.items.show(ty), limits::VALUE_SCALARS);
+    error(span, message, "keep large data in a `Vec` table in the parameters")
+}

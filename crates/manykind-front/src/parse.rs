@@ -1,0 +1,77 @@
+//! Text to syntax tree. `syn` recurses without a bound, so the tokens are measured first.
+
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+
+use crate::diagnostic::{Result, error};
+use crate::limits;
+
+pub fn parse(source: &str) -> Result<syn::File> {
+    if source.len() > limits::SOURCE_BYTES {
+        let message = format!("the model is larger than {} MiB", limits::SOURCE_BYTES >> 20);
+        return Err(error(0..0, message, "keep data in a table, and load it at run time"));
+    }
+    let tokens: TokenStream = source.parse().map_err(|cause: proc_macro2::LexError| {
+        let help = "look for an unmatched bracket or quote, or a character that Rust does not allow";
+        error(cause.span(), "this is not valid Rust text", help)
+    })?;
+    weigh(tokens.clone(), 0)?;
+    syn::parse2(tokens).map_err(|cause| {
+        let mut diagnostic = Box::<crate::Diagnostic>::from(cause);
+        if diagnostic.span.is_empty() {
+            diagnostic.span = source.trim_end().len()..source.trim_end().len();
+        }
+        diagnostic
+    })
+}
+
+/// A bound on the depth of any syntax tree made from `tokens`.
+fn weigh(tokens: TokenStream, depth: usize) -> Result<usize> {
+    // A run of tokens may nest once per token. `<` and `|` can carry the nesting across commas.
+    let (mut heaviest, mut run, mut inner, mut carried) = (0, 0, 0, 0usize);
+    let mut after_braces = false;
+    for token in tokens {
+        let ends_run = match &token {
+            TokenTree::Punct(punct) => matches!(punct.as_char(), ';' | ',') || after_braces && punct.as_char() == '#',
+            TokenTree::Ident(word) => after_braces && word != "else" && word != "as",
+            TokenTree::Literal(_) => after_braces,
+            TokenTree::Group(_) => false,
+        };
+        if ends_run {
+            (run, inner) = (0, 0);
+        }
+        after_braces = matches!(&token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace);
+        run += 1;
+        match &token {
+            TokenTree::Group(group) if depth == limits::BRACKET_DEPTH => {
+                let message = format!("brackets are nested more than {depth} deep");
+                return Err(error(group.span_open(), message, "name the inner parts with `let`"));
+            }
+            TokenTree::Group(group) => inner = inner.max(weigh(group.stream(), depth + 1)?),
+            TokenTree::Punct(punct) => match punct.as_char() {
+                '<' | '|' => carried += 1,
+                '>' => carried = carried.saturating_sub(1),
+                ';' => carried = 0,
+                _ => {}
+            },
+            _ => {}
+        }
+        heaviest = heaviest.max(run + inner + carried);
+        if heaviest > limits::EXPRESSION_TOKENS {
+            let message = format!("this expression is longer than {} tokens", limits::EXPRESSION_TOKENS);
+            return Err(error(token.span(), message, "split it into several `let` statements"));
+        }
+    }
+    Ok(heaviest)
+}
+
+/// A name without its `r#`.
+pub fn name(ident: &syn::Ident) -> String {
+    syn::ext::IdentExt::unraw(ident).to_string()
+}
+
+pub fn member_name(member: &syn::Member) -> String {
+    match member {
+        syn::Member::Named(ident) => name(ident),
+        syn::Member::Unnamed(index) => index.index.to_string(),
+    }
+}

@@ -1,0 +1,195 @@
+//! Builds the IR's model: its fields and parameters, and a function for `init` and for each phase.
+
+use manykind_ir::{
+    Array, Column, ColumnId, Edge, Field, FieldId, Function, Input, Inst, Memory, Model, Op, Param, ParamId, Phase, Scalar, Stmt, TableId,
+    specialise, walk_mut,
+};
+use rustc_hash::FxHashSet;
+
+use super::layout::{Named, named_leaves};
+use super::{Argument, Entry, Roles};
+use crate::diagnostic::{Result, Span, error};
+use crate::items::Context;
+use crate::limits;
+use crate::lower::{Lowerer, Others, Place, Shared, Space};
+
+pub fn assemble(cx: &Context, roles: &Roles) -> Result<Model> {
+    let kinds = &cx.items.adts[roles.kind_enum()];
+    let model = Model {
+        kind_type: kinds.name.clone(),
+        kinds: kinds.variants.iter().map(|variant| variant.name.clone()).collect(),
+        ..Model::default()
+    };
+    let params = named_leaves(cx, &roles.params_type(), "params", true)?;
+    let mut assembler = Assembler { cx, roles, model, params };
+    assembler.fields()?;
+    assembler.parameters()?;
+    assembler.defaults()?;
+
+    let mut shared = Shared::default();
+    let (init, _) = assembler.function(roles.init.as_ref(), &mut shared)?;
+    let phases = roles.phases.iter().map(|phase| assembler.function(Some(phase), &mut shared)).collect::<Result<Vec<_>>>()?;
+    let mut model = Model { init, lookups: shared.lookups.into_iter().collect(), faults: shared.faults.into_iter().collect(), ..assembler.model };
+    for (entry, (mut function, looks)) in roles.phases.iter().zip(phases) {
+        refuse_looks(&model, &mut function, &looks)?;
+        model.phases.push(Phase { name: cx.items.fns[entry.id].name.clone(), function });
+    }
+    Ok(model)
+}
+
+struct Assembler<'r, 'a> {
+    cx: &'r Context<'a>,
+    roles: &'r Roles,
+    model: Model,
+    params: Vec<Named>,
+}
+
+impl Assembler<'_, '_> {
+    fn fields(&mut self) -> Result<()> {
+        let (cx, span) = (self.cx, self.cx.items.adts[self.roles.kind_enum()].span);
+        let mut private = named_leaves(cx, &(self.roles.kind_type(), span), "", false)?;
+        let mut kind = private.remove(0);
+        kind.leaf.name = "kind".to_owned();
+        let shared = named_leaves(cx, &self.roles.shared_type(), "shared", false)?;
+        let shape = cx.shape(&self.roles.kind_type(), span)?;
+        let owners = shape.leaves[1..].iter().map(|leaf| leaf.payload.map(|payload| payload.variant));
+
+        let mut names = FxHashSet::default();
+        for (named, owner) in [kind].into_iter().chain(shared).map(|named| (named, None)).chain(private.into_iter().zip(owners)) {
+            let name = &named.leaf.name;
+            if !names.insert(name.clone()) || name.starts_with("kind.") {
+                let first = name.split('.').next().unwrap_or(name);
+                return Err(error(named.span, format!("a shared field cannot be named `{first}`"), "rename it: results use that name for something else"));
+            }
+            self.model.fields.push(Field { leaf: named.leaf, owner });
+        }
+        match (0..self.model.kinds.len()).find(|&kind| self.model.slots_of(kind).count() > limits::STATE_SCALARS) {
+            Some(kind) => {
+                let message = format!("an element of kind `{}` holds more than {} numbers", self.model.kinds[kind], limits::STATE_SCALARS);
+                Err(error(span, message, "spread the data over more elements"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn parameters(&mut self) -> Result<()> {
+        let (ty, span) = self.roles.params_type();
+        let (bits, tables) = Lowerer::new(self.cx, &mut Shared::default(), span).evaluate_default(&ty)?;
+        let (mut bits, mut tables) = (bits.into_iter(), tables.into_iter());
+        for Named { leaf, columns, .. } in &self.params {
+            let default = Array::from_bits(leaf.ty, &leaf.axes, bits.by_ref().take(leaf.components()));
+            let Some((columns, value)) = columns.as_ref().and_then(|columns| Some((columns, tables.next()?))) else {
+                self.model.params.push(Param { leaf: leaf.clone(), default });
+                continue;
+            };
+            let table = TableId::new(self.model.tables.len());
+            self.model.tables.push(leaf.name.clone());
+            for (leaf, values) in columns.iter().zip(value.columns) {
+                let default = values.reshape([&[value.rows], &leaf.axes[..]].concat());
+                self.model.columns.push(Column { table, leaf: leaf.clone(), default });
+            }
+        }
+        Ok(())
+    }
+
+    fn defaults(&mut self) -> Result<()> {
+        let [shape, steps, edges] = self.roles.defaults.map(|id| id.map(|id| self.cx.constant(&self.cx.generic_instance(id))).transpose());
+        let (shape, edges) = (shape?, edges?);
+        if let (Some(id), Some(shape)) = (self.roles.defaults[0], &shape)
+            && shape.iter().any(|extent| !(1..1 << 31).contains(extent))
+        {
+            return Err(error(self.cx.items.fns[id].span, "each axis of `SHAPE` must be from 1 to 2^31 - 1", "change the shape"));
+        }
+        let edge = |axis: usize| if edges.as_ref().is_some_and(|edges| edges[axis] == 1) { Edge::Wrap } else { Edge::Clamp };
+        self.model.edges = self.roles.axes().map(|axes| (0..axes).map(edge).collect());
+        self.model.shape = shape.map(|shape| shape.iter().map(|&extent| extent as usize).collect());
+        self.model.steps = steps?.map(|steps| steps[0]);
+        Ok(())
+    }
+
+    /// Lowers a phase or `init`; `None` is the `init` that a model has if it writes none.
+    fn function(&self, entry: Option<&Entry>, shared: &mut Shared) -> Result<(Function, Vec<Span>)> {
+        let (cx, model, kinds) = (self.cx, &self.model, self.roles.kind_enum());
+        let span = entry.map_or(cx.items.adts[kinds].span, |entry| cx.items.fns[entry.id].span);
+        let mut lowerer = Lowerer::new(cx, shared, span);
+        for field in &model.fields {
+            lowerer.b.local(field.leaf.ty, field.leaf.components() as u32);
+        }
+        let (common, mut private): (Vec<FieldId>, Vec<FieldId>) = model.field_ids().skip(1).partition(|&field| model.field(field).owner.is_none());
+        private.insert(0, FieldId::KIND);
+        let own = |field: &FieldId| Space::Memory(Memory::Local(field.local()));
+        let other = |&field: &FieldId| Space::of_others(field, model.field(field).owner.is_some());
+        let (kind_place, shared_place) = (lowerer.new_place(private.iter().map(own)), lowerer.new_place(common.iter().map(own)));
+        lowerer.others = Others { shared: lowerer.add_spaces(common.iter().map(other)), kinds: lowerer.add_spaces(private.iter().map(other)) };
+        let (shared_type, shared_span) = self.roles.shared_type();
+        let holds_kinds = common.iter().any(|&field| model.field(field).leaf.variants.as_ref() == Some(&model.kinds));
+        lowerer.sparse = (!holds_kinds).then_some(kinds);
+
+        let params = self.params_place(&mut lowerer);
+        let result = match entry {
+            Some(entry) => {
+                let place = |argument: &Argument| match argument {
+                    Argument::Kind => kind_place,
+                    Argument::Shared => shared_place,
+                    // A site has no scalars, so any place will do for it.
+                    Argument::Site | Argument::Params => params,
+                };
+                lowerer.call(&cx.generic_instance(entry.id), entry.arguments.iter().map(|argument| place(argument).reference()).collect())?
+            }
+            None => self.kind_from_label(&mut lowerer)?,
+        };
+        if let Some((kind, given)) = result.split_at_checked(cx.shape(&self.roles.kind_type(), span)?.scalars()) {
+            lowerer.store(kind_place, &self.roles.kind_type(), kind)?;
+            let is_given = given.len() == cx.shape(&shared_type, shared_span)?.scalars();
+            let value = if is_given { given.to_vec() } else { lowerer.zeros(&shared_type)? };
+            lowerer.store(shared_place, &shared_type, &value)?;
+        }
+        Ok(lowerer.finish())
+    }
+
+    fn params_place(&self, lowerer: &mut Lowerer) -> Place {
+        let (mut params, mut tables, mut columns) = (0.., 0.., 0..);
+        let mut spaces = Vec::new();
+        for named in &self.params {
+            let Some(leaves) = &named.columns else {
+                spaces.extend(params.next().map(|param| Space::Memory(Memory::Param(ParamId::new(param)))));
+                continue;
+            };
+            let rows = tables.next().map(|table| lowerer.b.input(Input::Rows(TableId::new(table)), Scalar::U64));
+            let own = columns.by_ref().take(leaves.len()).map(|column| Space::Memory(Memory::Column(ColumnId::new(column))));
+            let header = lowerer.add_spaces([Space::Values(rows.into_iter().collect())].into_iter().chain(own));
+            spaces.push(Space::Values([lowerer.b.component(header)].into()));
+        }
+        lowerer.new_place(spaces)
+    }
+
+    fn kind_from_label(&self, lowerer: &mut Lowerer) -> Result<Vec<manykind_ir::Value>> {
+        let (label, count) = (lowerer.b.input(Input::Label, Scalar::U32), self.model.kinds.len());
+        let is_known = lowerer.b.apply_number(Op::Lt, label, count as i128);
+        lowerer.fault_unless(is_known, &format!("label {{}} has no kind: without an `init`, the labels are 0 to {}", count - 1), &[label]);
+        let mut value = lowerer.zeros(&self.roles.kind_type())?;
+        value[0] = lowerer.b.cast(label, Scalar::U8);
+        Ok(value)
+    }
+}
+
+/// Copying a neighbour's whole enum loads its payload, but only a load that affects the result is a look.
+fn refuse_looks(model: &Model, function: &mut Function, looks: &[Span]) -> Result<()> {
+    if looks.is_empty() {
+        return Ok(());
+    }
+    let is_look = |inst: &Inst| matches!(inst.op, Op::Load(Memory::Other(field)) if model.field(field).owner.is_some());
+    for kind in 0..model.kinds.len() {
+        let specialised = specialise(model, function, Some(kind));
+        if let Some(look) = specialised.computed().into_iter().find(|inst| is_look(inst)) {
+            let span = looks[specialised.constant(look.args()[0]).unwrap_or(0) as usize];
+            return Err(error(span, "a neighbour's payload is private: `near_kind` tells only its kind", "move the value into the shared fields, and read it with `near`"));
+        }
+    }
+    let Function { insts, body, .. } = function;
+    let is_kept = |stmt: &Stmt| !matches!(stmt, Stmt::Let(value) if is_look(&insts[value.index()]));
+    body.retain(is_kept);
+    walk_mut(body, &mut |stmt| stmt.bodies_mut().for_each(|inner| inner.retain(is_kept)));
+    insts.iter_mut().filter(|inst| is_look(inst)).for_each(|inst| *inst = Inst::new(Op::Const(0), inst.ty, &[]));
+    Ok(())
+}

@@ -1,0 +1,209 @@
+//! Finds the phases, `init` and the defaults of a model from their signatures.
+
+mod assemble;
+mod layout;
+
+pub use assemble::assemble;
+
+use crate::diagnostic::{Result, Span, error, outside};
+use crate::items::{AdtId, Context, FnId, FunctionSyntax, Owner, ROOT};
+use crate::ty::{Head, Ty};
+
+/// What a phase or `init` takes.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Argument {
+    Kind,
+    Shared,
+    /// A `Site`, or the `Place` of `init`.
+    Site,
+    Params,
+}
+
+pub struct Entry {
+    pub id: FnId,
+    pub arguments: Vec<Argument>,
+}
+
+/// A type or number that all roles must agree on, and where it was first seen.
+type Agreed = Option<(Ty, Span)>;
+
+#[derive(Default)]
+pub struct Roles {
+    pub phases: Vec<Entry>,
+    pub init: Option<Entry>,
+    kinds: Agreed,
+    shared: Agreed,
+    params: Agreed,
+    axes: Agreed,
+    /// `SHAPE`, `STEPS` and `EDGES`.
+    defaults: [Option<FnId>; 3],
+}
+
+const PHASE_HELP: &str = "a phase is `pub fn name(cell: &mut Kinds, me: &mut Shared, at: &Site<Kinds, Shared, 2>, p: &Params)`; \
+                          it may leave out any argument after the first";
+const INIT_HELP: &str = "write `pub fn init(at: &Place<2>) -> (Kinds, Shared)`; it may also take `p: &Params`, or return the kind alone";
+
+fn agree(cx: &Context, agreed: &mut Agreed, ty: &Ty, span: Span, what: &str) -> Result<()> {
+    let (first, _) = agreed.get_or_insert_with(|| (ty.clone(), span));
+    if first == ty {
+        return Ok(());
+    }
+    let message = format!("all phases must share {what}: this has `{}`, but another has `{}`", cx.items.show(ty), cx.items.show(first));
+    Err(error(span, message, format!("use `{}` here too", cx.items.show(first))))
+}
+
+impl Roles {
+    pub fn find(cx: &Context) -> Result<Self> {
+        let mut roles = Self::default();
+        let is_public = |&id: &FnId| {
+            let function = &cx.items.fns[id];
+            function.module == ROOT && function.owner == Owner::Module && function.visibility.is_none()
+        };
+        let (constants, functions): (Vec<_>, Vec<_>) = cx.own_functions().filter(is_public).partition(|&id| cx.items.fns[id].is_constant());
+        let (init, phases): (Vec<_>, Vec<_>) = functions.into_iter().partition(|&id| cx.items.fns[id].name == "init");
+        phases.into_iter().try_for_each(|id| roles.phase(cx, id))?;
+        if roles.phases.is_empty() {
+            return Err(error(0..0, "this model has no phase", PHASE_HELP));
+        }
+        init.into_iter().try_for_each(|id| roles.initialiser(cx, id))?;
+        constants.into_iter().try_for_each(|id| roles.default_value(cx, id))?;
+        roles.check(cx).map(|()| roles)
+    }
+
+    pub fn kind_type(&self) -> Ty {
+        self.kinds.as_ref().map_or_else(Ty::unit, |agreed| agreed.0.clone())
+    }
+
+    pub fn kind_enum(&self) -> AdtId {
+        if let Head::Adt(id) = self.kind_type().head { id } else { 0 }
+    }
+
+    /// `()` if there are none.
+    pub fn shared_type(&self) -> (Ty, Span) {
+        self.shared.clone().unwrap_or_else(|| (Ty::unit(), Span::default()))
+    }
+
+    pub fn params_type(&self) -> (Ty, Span) {
+        self.params.clone().unwrap_or_else(|| (Ty::unit(), Span::default()))
+    }
+
+    pub fn axes(&self) -> Option<usize> {
+        self.axes.as_ref().and_then(|agreed| if let Head::Len(axes) = agreed.0.head { Some(axes) } else { None })
+    }
+
+    fn phase(&mut self, cx: &Context, id: FnId) -> Result<()> {
+        let (function, signature) = (&cx.items.fns[id], cx.signature(&cx.generic_instance(id))?);
+        let is_kinds = |ty: &Ty| ty.is_ref() && cx.items.is_enum(&ty.args[0]) && cx.items.library_type_name(&ty.args[0]).is_none();
+        if signature.result != Ty::unit() || !signature.params.first().is_some_and(is_kinds) {
+            let help = format!("remove `pub` to make it a helper. Otherwise: {PHASE_HELP}");
+            return Err(error(function.span, format!("`{}` is a top-level `pub fn`, but neither a phase nor `init`", function.name), help));
+        }
+        let mut arguments: Vec<Argument> = Vec::new();
+        for (position, (ty, span)) in signature.params.iter().zip(parameter_spans(cx, id)).enumerate() {
+            let argument = match ty.head {
+                Head::Ref { .. } if position == 0 => Argument::Kind,
+                Head::Ref { mutable } => match cx.items.library_type_name(&ty.args[0]) {
+                    Some("Site") if !mutable => Argument::Site,
+                    Some("Site" | "Place") => return Err(error(span, "a phase takes its position as `&Site`", PHASE_HELP)),
+                    _ if mutable => Argument::Shared,
+                    _ => Argument::Params,
+                },
+                _ => return Err(error(span, "a phase takes each argument by reference", PHASE_HELP)),
+            };
+            if arguments.last().is_some_and(|&last| last >= argument) {
+                return Err(error(span, "this argument of the phase is out of order, or repeated", PHASE_HELP));
+            }
+            self.record(cx, argument, &ty.args[0], span)?;
+            arguments.push(argument);
+        }
+        self.phases.push(Entry { id, arguments });
+        Ok(())
+    }
+
+    fn record(&mut self, cx: &Context, argument: Argument, ty: &Ty, span: Span) -> Result<()> {
+        match argument {
+            Argument::Kind => agree(cx, &mut self.kinds, ty, span, "one enum of kinds"),
+            Argument::Shared => agree(cx, &mut self.shared, ty, span, "one type of shared fields"),
+            Argument::Params => agree(cx, &mut self.params, ty, span, "one type of parameters"),
+            Argument::Site => {
+                if let [kinds, shared, _] = &ty.args[..] {
+                    self.record(cx, Argument::Kind, kinds, span)?;
+                    self.record(cx, Argument::Shared, shared, span)?;
+                }
+                agree(cx, &mut self.axes, &ty.args[ty.args.len() - 1], span, "one number of dimensions")
+            }
+        }
+    }
+
+    fn initialiser(&mut self, cx: &Context, id: FnId) -> Result<()> {
+        let (span, signature) = (cx.items.fns[id].span, cx.signature(&cx.generic_instance(id))?);
+        let borrowed: Vec<&Ty> = signature.params.iter().filter(|ty| ty.head == Head::Ref { mutable: false }).map(|ty| &ty.args[0]).collect();
+        if borrowed.len() != signature.params.len() || !(1..=2).contains(&borrowed.len()) || cx.items.library_type_name(borrowed[0]) != Some("Place") {
+            return Err(error(span, "`init` has the wrong arguments", INIT_HELP));
+        }
+        let arguments = [Argument::Site, Argument::Params][..borrowed.len()].to_vec();
+        for ((&argument, ty), span) in arguments.iter().zip(borrowed).zip(parameter_spans(cx, id)) {
+            self.record(cx, argument, ty, span)?;
+        }
+        match (signature.result.head, &signature.result.args[..]) {
+            (Head::Tuple, [kinds, shared]) => {
+                self.record(cx, Argument::Kind, kinds, span)?;
+                self.record(cx, Argument::Shared, shared, span)?;
+            }
+            _ if signature.result == self.kind_type() => {}
+            _ => return Err(error(span, format!("`init` must return `{}`, alone or with the shared fields", cx.items.show(&self.kind_type())), INIT_HELP)),
+        }
+        self.init = Some(Entry { id, arguments });
+        Ok(())
+    }
+
+    fn default_value(&mut self, cx: &Context, id: FnId) -> Result<()> {
+        let (function, ty) = (&cx.items.fns[id], cx.signature(&cx.generic_instance(id))?.result);
+        let item = (ty.head == Head::Array).then(|| &ty.args[0]);
+        let (position, fits, wanted) = match function.name.as_str() {
+            "SHAPE" => (0, item == Some(&Ty::usize()), "[usize; D]"),
+            "STEPS" => (1, ty == Ty::of(manykind_ir::Scalar::U64), "u64"),
+            "EDGES" => (2, item.and_then(|item| cx.items.library_type_name(item)) == Some("Edge"), "[Edge; D]"),
+            _ => return Ok(()),
+        };
+        if !fits {
+            let help = "change its type, or remove `pub` if it is a constant of your own";
+            return Err(error(function.span, format!("`{}` must have the type `{wanted}`", function.name), help));
+        }
+        self.defaults[position] = Some(id);
+        item.map_or(Ok(()), |_| agree(cx, &mut self.axes, &ty.args[1], function.span, "one number of dimensions"))
+    }
+
+    fn check(&self, cx: &Context) -> Result<()> {
+        if let Some((_, span)) = self.axes.as_ref().filter(|_| !matches!(self.axes(), Some(1..=3))) {
+            return Err(error(*span, "a model has 1, 2 or 3 dimensions", "fold further axes into an array field"));
+        }
+        if let Some(value) = cx.items.adts[self.kind_enum()].variants.iter().find_map(|variant| variant.discriminant) {
+            return Err(outside(Span::of(value), "explicit discriminants on the kinds", "kinds are numbered in order; turn labels into kinds in `init`"));
+        }
+        let (params, span) = self.params_type();
+        cx.require(&cx.plain_goal("Default", &params), span).map_err(|mut cause| {
+            let name = cx.items.show(&params);
+            cause.help = format!("a `&{name}` argument is the parameters, which need `impl Default`; shared fields are taken as `&mut`");
+            cause
+        })
+    }
+
+    /// Needs the bodies, so it comes after they are checked.
+    pub fn refuse_calls_of_phases(&self, cx: &Context) -> Result<()> {
+        for id in cx.own_functions().filter(|&id| cx.items.fns[id].has_body()) {
+            let body = cx.body(&cx.generic_instance(id))?;
+            if let Some((_, span)) = body.uses.iter().find(|(callee, _)| self.phases.iter().any(|phase| phase.id == callee.id)) {
+                return Err(error(*span, "a phase cannot be called", "move its work into a private helper, and call that from both places"));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn parameter_spans(cx: &Context, id: FnId) -> Vec<Span> {
+    match cx.items.fns[id].syntax {
+        FunctionSyntax::Fn(signature, _) => signature.inputs.iter().map(Span::of).collect(),
+        FunctionSyntax::Const(..) => Vec::new(),
+    }
+}
