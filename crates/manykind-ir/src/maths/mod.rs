@@ -1,10 +1,19 @@
 //! Transcendental functions: which there are, and our own routines for the common ones.
 
+mod builder;
+mod coefficients;
+mod exp;
+mod ln;
+mod pow;
 mod routine;
+mod trig;
+
+use std::sync::LazyLock;
 
 pub use routine::Routine;
 
 use crate::Scalar;
+use builder::build;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum MathFn {
@@ -90,9 +99,28 @@ impl MathFn {
     }
 
     /// Our own routine for this function of `f32` or `f64`, if there is one.
-    pub fn routine(self, _ty: Scalar) -> Option<&'static Routine> {
-        None
+    pub fn routine(self, ty: Scalar) -> Option<&'static Routine> {
+        static SINGLE: LazyLock<[Routine; 6]> = LazyLock::new(|| routines(Scalar::F32));
+        static DOUBLE: LazyLock<[Routine; 6]> = LazyLock::new(|| routines(Scalar::F64));
+        match ty {
+            Scalar::F32 => SINGLE.get(self as usize),
+            Scalar::F64 => DOUBLE.get(self as usize),
+            _ => None,
+        }
     }
+}
+
+/// In the order of [`MathFn`].
+fn routines(ty: Scalar) -> [Routine; 6] {
+    let limit = Some(trig::limit(ty));
+    [
+        build(ty, exp::exp),
+        build(ty, ln::ln),
+        build(ty, pow::pow),
+        build(ty, exp::tanh),
+        Routine { limit, ..build(ty, trig::sin) },
+        Routine { limit, ..build(ty, trig::cos) },
+    ]
 }
 
 /// Our own routine where it applies; otherwise `libm` in `f64`, rounded once.
