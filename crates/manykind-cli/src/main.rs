@@ -1,1 +1,61 @@
-fn main() {}
+//! The `manykind` command: arguments, files and pictures around the `manykind` library.
+
+mod arguments;
+mod describe;
+mod files;
+mod outputs;
+mod picture;
+mod progress;
+mod run;
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use manykind::Model;
+
+use arguments::Command;
+
+fn main() -> ExitCode {
+    // On wrong usage, `parse` exits with status 2.
+    match execute(Command::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            say(format_args!("error: {error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn execute(command: Command) -> Result<()> {
+    match command {
+        Command::Run(arguments) => run::run(&arguments),
+        Command::Check { model } => print(describe::Summary(&Model::load(model)?)),
+        Command::Plans { model, device } => {
+            let plans = Model::load(model)?.plans(device);
+            if plans.is_empty() {
+                say(format_args!("note: the {device} device runs a model without a plan"));
+            }
+            plans.iter().try_for_each(|plan| print(format_args!("{plan}\n")))
+        }
+        Command::Emit { model, stage, plan, math, arch } => {
+            print(Model::load(model)?.emit(stage, plan.0, math, &arch)?)
+        }
+    }
+}
+
+/// Writes to standard output. A reader that has seen enough, as `head` does, is no error.
+fn print(text: impl Display) -> Result<()> {
+    let mut output = io::stdout().lock();
+    match write!(output, "{text}").and_then(|()| output.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot write to standard output"),
+    }
+}
+
+/// Writes a line to standard error. Unlike `eprintln!`, it does not end the run if nobody is listening.
+fn say(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}

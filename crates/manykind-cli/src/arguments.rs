@@ -1,0 +1,172 @@
+//! The grammar of the command line. The doc comments here are the text of `--help`.
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use clap::{ArgGroup, Args, Parser};
+use manykind::{Device, Math, Plan, Stage};
+
+use crate::picture::{Range, Slice};
+
+/// Write an enum and a match; get the GPU code an expert would have tuned by hand.
+#[derive(Parser)]
+#[command(name = "manykind", version)]
+pub enum Command {
+    /// Run a model, and save or draw the result
+    Run(Box<Run>),
+    /// Check a model, and print its kinds, phases, fields and parameters
+    Check {
+        /// The model: one file of Rust
+        #[arg(value_name = "MODEL.rs")]
+        model: PathBuf,
+    },
+    /// Print the plans that are legal for a model, one a line
+    Plans {
+        /// The model: one file of Rust
+        #[arg(value_name = "MODEL.rs")]
+        model: PathBuf,
+        /// cuda, cpu or reference; it need not be present
+        #[arg(long)]
+        device: Device,
+    },
+    /// Print the code that a model compiles to
+    Emit {
+        /// The model: one file of Rust
+        #[arg(value_name = "MODEL.rs")]
+        model: PathBuf,
+        /// ir, cuda, ptx, sass or c
+        #[arg(long)]
+        stage: Stage,
+        /// auto, or DISPATCH/LAYOUT as `manykind plans` prints it
+        #[arg(long, default_value = "auto")]
+        plan: OrAuto<Plan>,
+        /// exact or standard
+        #[arg(long, value_name = "MODE", default_value = "standard")]
+        math: Math,
+        /// The GPU architecture, for ptx and sass
+        #[arg(long, default_value = "sm_90")]
+        arch: String,
+    },
+}
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("picture").args(["image", "movie"]).multiple(true)))]
+pub struct Run {
+    /// The model: one file of Rust
+    #[arg(value_name = "MODEL.rs")]
+    pub model: PathBuf,
+    /// A label for each element: FILE.npy, FILE.npz, FILE.npz:NAME, or a palette or grey FILE.png
+    #[arg(long, value_name = "FILE", conflicts_with = "shape")]
+    pub map: Option<PathBuf>,
+    /// The grid, such as 512x512, with label 0 everywhere [default: the model's SHAPE]
+    #[arg(long)]
+    pub shape: Option<Shape>,
+    /// How many steps to run [default: the model's STEPS]
+    #[arg(long, value_name = "N")]
+    pub steps: Option<u64>,
+    /// The seed of `random`
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// Set a parameter, as in dt=0.01 or 'weights=[1, 2, 3]'; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = named::<String>)]
+    pub set: Vec<(String, String)>,
+    /// Fill a field, parameter or table from an array; may be repeated
+    #[arg(long, value_name = "NAME=FILE.npy", value_parser = named::<PathBuf>)]
+    pub load: Vec<(String, PathBuf)>,
+
+    /// auto, cuda, cpu or reference; auto takes the first of these that works
+    #[arg(long, default_value = "auto", help_heading = "How to run")]
+    pub device: OrAuto<Device>,
+    /// How many CPU threads to use [default: one for each core]
+    #[arg(long, value_name = "N", help_heading = "How to run")]
+    pub threads: Option<NonZeroUsize>,
+    /// auto, or DISPATCH/LAYOUT as `manykind plans` prints it
+    #[arg(long, default_value = "auto", help_heading = "How to run")]
+    pub plan: OrAuto<Plan>,
+    /// exact or standard
+    #[arg(long, value_name = "MODE", default_value = "standard", help_heading = "How to run")]
+    pub math: Math,
+
+    /// Save the last state, for NumPy
+    #[arg(long, value_name = "FILE.npz", help_heading = "Results")]
+    pub out: Option<PathBuf>,
+    /// Save only these fields, and kind
+    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "out", help_heading = "Results")]
+    pub fields: Option<Vec<String>>,
+
+    /// Draw the last state
+    #[arg(long, value_name = "FILE.png", help_heading = "Pictures")]
+    pub image: Option<PathBuf>,
+    /// Draw the whole run
+    #[arg(long, value_name = "FILE.gif", help_heading = "Pictures")]
+    pub movie: Option<PathBuf>,
+    /// The field to draw; 'f[2]' picks a component [default: the first shared field, else kind]
+    #[arg(long, value_name = "FIELD", requires = "picture", help_heading = "Pictures")]
+    pub show: Option<String>,
+    /// The values at the ends of the colour bar [default: from the data]
+    #[arg(long, value_name = "LO:HI", allow_hyphen_values = true, requires = "picture")]
+    #[arg(help_heading = "Pictures")]
+    pub range: Option<Range>,
+    /// The plane of a 3D grid to draw [default: the middle of axis 0]
+    #[arg(long, value_name = "AXIS=INDEX", requires = "picture", help_heading = "Pictures")]
+    pub slice: Option<Slice>,
+    /// How many frames the movie has
+    #[arg(long, value_name = "N", default_value = "100", requires = "movie", help_heading = "Pictures")]
+    pub frames: NonZeroU32,
+}
+
+/// A choice that the word `auto` leaves to the library.
+#[derive(Clone, Copy)]
+pub struct OrAuto<T>(pub Option<T>);
+
+impl<T: FromStr> FromStr for OrAuto<T> {
+    type Err = T::Err;
+
+    fn from_str(text: &str) -> Result<Self, T::Err> {
+        (text != "auto").then(|| text.parse()).transpose().map(Self)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shape(pub Vec<usize>);
+
+impl FromStr for Shape {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.split('x').map(|axis| axis.parse().map(NonZeroUsize::get)).collect::<Result<Vec<_>, _>>() {
+            Ok(axes) if axes.len() <= 3 => Ok(Self(axes)),
+            _ => Err("expected one to three sizes above zero, as in 512x512"),
+        }
+    }
+}
+
+fn named<T: for<'a> From<&'a str>>(text: &str) -> Result<(String, T), &'static str> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.is_empty() && !value.is_empty() => Ok((name.to_owned(), value.into())),
+        _ => Err("expected a name, `=` and a value"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shape_has_one_to_three_positive_axes() {
+        assert_eq!("7".parse(), Ok(Shape(vec![7])));
+        assert_eq!("2x3x4".parse(), Ok(Shape(vec![2, 3, 4])));
+        for bad in ["", "0x4", "4x", "-1", "1x2x3x4", "4,4"] {
+            assert!(bad.parse::<Shape>().is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn only_the_first_equals_sign_splits() {
+        assert_eq!(named::<String>("a=b=c"), Ok(("a".into(), "b=c".into())));
+        for bad in ["a", "a=", "=1"] {
+            assert!(named::<String>(bad).is_err(), "{bad}");
+        }
+    }
+}

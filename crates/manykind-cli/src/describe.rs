@@ -1,0 +1,107 @@
+//! What `check` prints.
+
+use std::fmt::{self, Debug, Display, Formatter};
+
+use manykind::{Array, Field, Model, Number, Parameter, Scalar};
+
+/// A longer default is cut short.
+const VALUES_SHOWN: usize = 8;
+
+pub struct Summary<'a>(pub &'a Model);
+
+impl Display for Summary<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let model = self.0;
+        let kinds = model.kinds().iter().enumerate().map(|(number, name)| [number.to_string(), name.clone()]);
+        section(f, &format!("kinds of {}", model.kind_type()), kinds)?;
+        section(f, "phases", model.phases().into_iter().map(|name| [name.to_owned()]))?;
+        section(f, "fields", model.fields().iter().map(field_row))?;
+        section(f, "parameters", model.parameters().iter().map(parameter_row))?;
+
+        let defaults = [
+            ("dimensions", model.dimensions().map(|dimensions| dimensions.to_string())),
+            ("shape", model.shape().map(shape_text)),
+            ("steps", model.steps().map(|steps| steps.to_string())),
+        ];
+        section(f, "grid", defaults.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])))
+    }
+}
+
+/// A shape as `--shape` takes it.
+pub fn shape_text(shape: &[usize]) -> String {
+    shape.iter().map(usize::to_string).collect::<Vec<_>>().join("x")
+}
+
+/// Writes a heading and aligned rows, or nothing if there are no rows.
+fn section<const N: usize>(
+    f: &mut Formatter<'_>,
+    heading: &str,
+    rows: impl Iterator<Item = [String; N]>,
+) -> fmt::Result {
+    let rows: Vec<_> = rows.collect();
+    if !rows.is_empty() {
+        writeln!(f, "{heading}:")?;
+    }
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    for row in &rows {
+        let line: String = row.iter().zip(widths).map(|(cell, width)| format!("  {cell:width$}")).collect();
+        writeln!(f, "{}", line.trim_end())?;
+    }
+    Ok(())
+}
+
+fn field_row(field: &Field) -> [String; 3] {
+    let role = match field.kind {
+        _ if field.name == "kind" => "",
+        None => "shared",
+        Some(_) => "private",
+    };
+    [field.name.clone(), type_text(field.scalar, &field.axes), role.to_owned()]
+}
+
+fn parameter_row(parameter: &Parameter) -> [String; 3] {
+    let default = &parameter.default;
+    let ty = match default.shape() {
+        [_rows, axes @ ..] if parameter.table => format!("Vec<{}>", type_text(default.scalar(), axes)),
+        axes => type_text(default.scalar(), axes),
+    };
+    [parameter.name.clone(), ty, value_text(default)]
+}
+
+fn type_text(scalar: Scalar, axes: &[usize]) -> String {
+    axes.iter().rev().fold(scalar.to_string(), |inner, length| format!("[{inner}; {length}]"))
+}
+
+/// One value, or a flat list of the first few.
+fn value_text(array: &Array) -> String {
+    fn first<T: Number + Debug>(array: &Array) -> Vec<String> {
+        array.to_vec::<T>().iter().flatten().take(VALUES_SHOWN).map(|value| format!("{value:?}")).collect()
+    }
+    let values = match array.scalar() {
+        Scalar::Bool => first::<bool>(array),
+        Scalar::F32 => first::<f32>(array),
+        Scalar::F64 => first::<f64>(array),
+        Scalar::U64 => first::<u64>(array),
+        _ => first::<i64>(array),
+    }
+    .join(", ");
+    match array.shape() {
+        [] => values,
+        _ if array.len() > VALUES_SHOWN => format!("[{values}, ...]"),
+        _ => format!("[{values}]"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn types_and_values_read_as_rust() {
+        assert_eq!(type_text(Scalar::F32, &[2, 3]), "[[f32; 3]; 2]");
+        assert_eq!(value_text(&Array::new(&[], &[0.1f32]).unwrap()), "0.1");
+        assert_eq!(value_text(&Array::new(&[2], &[true, false]).unwrap()), "[true, false]");
+        assert_eq!(value_text(&Array::new(&[9], &[-1i8; 9]).unwrap()), format!("[{}...]", "-1, ".repeat(8)));
+    }
+}

@@ -1,0 +1,144 @@
+//! NumPy's `.npy`. `npyz` handles the header; the values move as bytes.
+
+use std::io::{Read, Write};
+
+use anyhow::{Context, Result, ensure};
+use manykind::{Array, Scalar};
+use npyz::{DType, Endianness, NpyHeader, Order, TypeStr, WriteOptions, WriterBuilder};
+
+/// NumPy's name for each type, less the byte order.
+const CODES: [(Scalar, &str); 11] = [
+    (Scalar::Bool, "b1"),
+    (Scalar::I8, "i1"),
+    (Scalar::I16, "i2"),
+    (Scalar::I32, "i4"),
+    (Scalar::I64, "i8"),
+    (Scalar::U8, "u1"),
+    (Scalar::U16, "u2"),
+    (Scalar::U32, "u4"),
+    (Scalar::U64, "u8"),
+    (Scalar::F32, "f4"),
+    (Scalar::F64, "f8"),
+];
+
+/// Reads an array from a file of `file_size` bytes.
+pub fn read(mut file: impl Read, file_size: u64) -> Result<Array> {
+    let header = NpyHeader::from_reader(&mut file).context("it has no valid .npy header")?;
+    let (scalar, endianness) = scalar_of(&header.dtype()).with_context(|| {
+        format!(
+            "its type is {}, not bool, an integer, float32 or float64: convert it with `astype`",
+            header.dtype().descr()
+        )
+    })?;
+    let shape: Vec<usize> = header.shape().iter().map(|&axis| axis.try_into()).collect::<Result<_, _>>()?;
+
+    let cut_short =
+        || format!("it is too short for the shape {shape:?} of {scalar} that its header declares");
+    let size = shape.iter().try_fold(scalar.size(), |size, &axis| size.checked_mul(axis));
+    let size = size.filter(|&size| size as u64 <= file_size).with_context(cut_short)?;
+    let mut bytes = super::reserve(size)?;
+    ensure!(file.take(size as u64).read_to_end(&mut bytes)? == size, cut_short());
+
+    if endianness == Endianness::Big {
+        bytes.chunks_exact_mut(scalar.size()).for_each(<[u8]>::reverse);
+    }
+    if header.order() == Order::Fortran {
+        bytes = fortran_to_c(&bytes, &shape, scalar.size())?;
+    }
+    Ok(Array::from_bytes(scalar, &shape, bytes)?)
+}
+
+fn scalar_of(dtype: &DType) -> Option<(Scalar, Endianness)> {
+    let DType::Plain(plain) = dtype else { return None };
+    let code = format!("{}{}", plain.type_char().to_str(), plain.size_field());
+    CODES.iter().find(|(_, known)| *known == code).map(|&(scalar, _)| (scalar, plain.endianness()))
+}
+
+/// Reorders values of `size` bytes so that the last axis, not the first, is contiguous.
+fn fortran_to_c(bytes: &[u8], shape: &[usize], size: usize) -> Result<Vec<u8>> {
+    let mut reordered = super::reserve(bytes.len())?;
+    for index in 0..bytes.len() / size {
+        let (mut rest, mut source) = (index, 0);
+        for &extent in shape.iter().rev() {
+            source = source * extent + rest % extent;
+            rest /= extent;
+        }
+        reordered.extend_from_slice(&bytes[source * size..][..size]);
+    }
+    Ok(reordered)
+}
+
+pub fn write(file: impl Write, array: &Array) -> Result<()> {
+    let scalar = array.scalar();
+    let (_, code) = CODES.iter().find(|(known, _)| *known == scalar).expect("every type has a code");
+    let order = if scalar.size() == 1 { '|' } else { '<' };
+    let shape: Vec<u64> = array.shape().iter().map(|&axis| axis as u64).collect();
+    let options = WriteOptions::new_header_only().dtype(dtype(&format!("{order}{code}"))?).shape(&shape);
+    Ok(options.writer(file).write_header_only()?.write_all(array.bytes())?)
+}
+
+/// As NumPy's fixed-width strings, which load without pickle.
+pub fn write_strings(file: impl Write, strings: &[String]) -> Result<()> {
+    let width = strings.iter().map(|string| string.chars().count()).max().unwrap_or(1);
+    let options = WriteOptions::<str>::new().dtype(dtype(&format!("<U{width}"))?);
+    let mut writer = options.shape(&[strings.len() as u64]).writer(file).begin_nd()?;
+    strings.iter().try_for_each(|string| writer.push(string))?;
+    Ok(writer.finish()?)
+}
+
+fn dtype(code: &str) -> Result<DType> {
+    Ok(DType::Plain(code.parse::<TypeStr>()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read_parts(code: &str, fortran: &str, shape: &str, values: &[u8]) -> Result<Array> {
+        let header = format!("{{'descr': '{code}', 'fortran_order': {fortran}, 'shape': {shape}, }}\n");
+        let length = (header.len() as u16).to_le_bytes();
+        let file = [b"\x93NUMPY\x01\x00", &length[..], header.as_bytes(), values].concat();
+        read(&file[..], file.len() as u64)
+    }
+
+    #[test]
+    fn every_type_and_rank_comes_back() {
+        for (scalar, _) in CODES {
+            for shape in [&[][..], &[0], &[5], &[2, 1, 3]] {
+                let bytes = (0..shape.iter().product::<usize>() * scalar.size()).map(|n| n as u8).collect();
+                let array = Array::from_bytes(scalar, shape, bytes).unwrap();
+                let mut file = Vec::new();
+                write(&mut file, &array).unwrap();
+                assert_eq!(read(&file[..], file.len() as u64).unwrap(), array);
+            }
+        }
+    }
+
+    #[test]
+    fn big_endian_values_are_swapped() {
+        let array = read_parts(">i2", "False", "(2,)", &[1, 2, 0xff, 0xfe]).unwrap();
+        assert_eq!(array, Array::new(&[2], &[258i16, -2]).unwrap());
+    }
+
+    #[test]
+    fn fortran_order_becomes_c_order() {
+        let array = read_parts("|u1", "True", "(2, 3, 2)", &[0, 6, 2, 8, 4, 10, 1, 7, 3, 9, 5, 11]).unwrap();
+        assert_eq!(array, Array::new(&[2, 3, 2], &Vec::from_iter(0..12u8)).unwrap());
+    }
+
+    #[test]
+    fn a_header_cannot_promise_more_than_the_file_holds() {
+        for shape in ["(3,)", "(1000000, 1000000)", "(4611686018427387904,)"] {
+            let error = read_parts("<f8", "False", shape, &[0; 16]).unwrap_err();
+            assert!(error.to_string().contains("too short"), "{error}");
+        }
+    }
+
+    #[test]
+    fn other_types_are_refused_by_name() {
+        for code in ["<c8", "<f2", "<U3", "|O"] {
+            let error = read_parts(code, "False", "(1,)", &[0; 16]).unwrap_err();
+            assert!(error.to_string().contains(code), "{error}");
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! NumPy's `.npz`: a zip archive of `.npy` files.
+
+use std::io::{self, Read, Seek, Write};
+use std::mem::ManuallyDrop;
+
+use anyhow::{Context, Result, bail};
+use manykind::Array;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipArchive, ZipWriter};
+
+use super::npy;
+
+/// An entry must ask for zip64 before it is written. The limit is 4 GiB, header included.
+const ZIP64_FROM: usize = 1 << 31;
+
+/// Reads the array of this name, or the only one.
+pub fn read(file: impl Read + Seek, wanted: Option<&str>) -> Result<Array> {
+    let mut archive = ZipArchive::new(file).context("it is not a valid .npz archive")?;
+    let entries = archive.file_names().collect::<Result<Vec<_>, _>>()?;
+    let names: Vec<&str> = entries.iter().filter_map(|entry| entry.strip_suffix(".npy")).collect();
+    let listed = || format!("`{}`", names.join("`, `"));
+    let name = match (wanted, &names[..]) {
+        (_, []) => bail!("it holds no arrays"),
+        (None, &[only]) => only,
+        (None, [first, ..]) => bail!("it holds {}: pick one by adding its name, as in `:{first}`", listed()),
+        (Some(name), _) if names.contains(&name) => name,
+        (Some(name), _) => bail!("it holds no array `{name}`, only {}", listed()),
+    };
+
+    let mut entry = archive.by_name(&format!("{name}.npy"))?;
+    let size = entry.size();
+    let array = npy::read(&mut entry, size)?;
+    // The checksum is tested only on reaching the end.
+    io::copy(&mut entry, &mut io::sink())?;
+    Ok(array)
+}
+
+/// Writes arrays uncompressed and undated, so the same arrays give the same bytes.
+///
+/// Dropping a `ZipWriter` after an error would try the full disk again, and print to standard error.
+pub struct NpzWriter<W: Write + Seek>(ManuallyDrop<ZipWriter<W>>);
+
+impl<W: Write + Seek> NpzWriter<W> {
+    pub fn new(file: W) -> Self {
+        Self(ManuallyDrop::new(ZipWriter::new(file)))
+    }
+
+    pub fn add(&mut self, name: &str, array: &Array) -> Result<()> {
+        self.start(name, array.bytes().len() >= ZIP64_FROM)?;
+        npy::write(&mut *self.0, array)
+    }
+
+    pub fn add_strings(&mut self, name: &str, strings: &[String]) -> Result<()> {
+        self.start(name, false)?;
+        npy::write_strings(&mut *self.0, strings)
+    }
+
+    pub fn finish(self) -> Result<()> {
+        ManuallyDrop::into_inner(self.0).finish()?;
+        Ok(())
+    }
+
+    fn start(&mut self, name: &str, zip64: bool) -> Result<()> {
+        let options = SimpleFileOptions::DEFAULT.compression_method(CompressionMethod::Stored);
+        Ok(self.0.start_file(format!("{name}.npy"), options.large_file(zip64))?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Cursor;
+
+    use super::*;
+
+    fn labels() -> Array {
+        Array::new(&[2, 2], b"wxyz").unwrap()
+    }
+
+    fn archive(names: &[&str]) -> Cursor<Vec<u8>> {
+        let mut file = Cursor::new(Vec::new());
+        let mut writer = NpzWriter::new(&mut file);
+        names.iter().for_each(|name| writer.add(name, &labels()).unwrap());
+        writer.finish().unwrap();
+        file
+    }
+
+    #[test]
+    fn one_array_needs_no_name_and_several_do() {
+        assert_eq!(read(archive(&["a"]), None).unwrap(), labels());
+        assert_eq!(read(archive(&["a", "b.c"]), Some("b.c")).unwrap(), labels());
+        let refusal = |names, wanted| read(archive(names), wanted).unwrap_err().to_string();
+        assert_eq!(refusal(&["a", "b"], None), "it holds `a`, `b`: pick one by adding its name, as in `:a`");
+        assert_eq!(refusal(&["a", "b"], Some("c")), "it holds no array `c`, only `a`, `b`");
+        assert_eq!(refusal(&[], None), "it holds no arrays");
+    }
+
+    #[test]
+    fn deflated_arrays_are_read() {
+        let mut writer = ZipWriter::new(Cursor::new(Vec::new()));
+        let options = SimpleFileOptions::DEFAULT.compression_method(CompressionMethod::Deflated);
+        writer.start_file("a.npy", options).unwrap();
+        npy::write(&mut writer, &labels()).unwrap();
+        assert_eq!(read(writer.finish().unwrap(), None).unwrap(), labels());
+    }
+
+    #[test]
+    fn a_damaged_value_is_noticed() {
+        let mut bytes = archive(&["a"]).into_inner();
+        let values = bytes.windows(4).position(|window| window == b"wxyz").unwrap();
+        bytes[values] = 0;
+        let error = read(Cursor::new(bytes), None).unwrap_err();
+        assert!(error.to_string().contains("checksum"), "{error}");
+    }
+}
