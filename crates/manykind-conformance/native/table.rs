@@ -1,0 +1,58 @@
+//! The fields of a finished run, one column for each name.
+
+use std::io::{self, Write};
+
+#[derive(Default)]
+pub struct Table {
+    columns: Vec<Column>,
+    /// The column that gets the next value.
+    pub(crate) cursor: usize,
+    /// The leading axes of the columns declared next.
+    pub(crate) leading: Leading,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Leading {
+    #[default]
+    Grid,
+    /// One row for each element of the kind that the column's name starts with.
+    Packed,
+}
+
+struct Column {
+    name: String,
+    scalar: &'static str,
+    leading: Leading,
+    axes: Vec<usize>,
+    bytes: Vec<u8>,
+}
+
+impl Table {
+    pub(crate) fn declare(&mut self, name: &str, scalar: &'static str, axes: &[usize]) {
+        let (name, axes) = (name.to_owned(), axes.to_vec());
+        self.columns.push(Column { name, scalar, leading: self.leading, axes, bytes: Vec::new() });
+    }
+
+    pub(crate) fn push(&mut self, bytes: &[u8]) {
+        self.columns[self.cursor].bytes.extend_from_slice(bytes);
+        self.cursor += 1;
+    }
+
+    /// Writes a line for each column, `NAME SCALAR BYTES AXIS..`, and its bytes after it.
+    pub(crate) fn write(&self, shape: &[usize], kinds: &[&str], out: &mut dyn Write) -> io::Result<()> {
+        for Column { name, scalar, leading, axes, bytes } in &self.columns {
+            let leading = match leading {
+                Leading::Grid => shape.to_vec(),
+                Leading::Packed => {
+                    let kind = kinds.iter().position(|kind| name.split('.').next() == Some(kind));
+                    vec![self.columns[0].bytes.iter().filter(|&&number| Some(number.into()) == kind).count()]
+                }
+            };
+            write!(out, "{name} {scalar} {}", bytes.len())?;
+            leading.iter().chain(axes).try_for_each(|axis| write!(out, " {axis}"))?;
+            writeln!(out)?;
+            out.write_all(bytes)?;
+        }
+        Ok(())
+    }
+}

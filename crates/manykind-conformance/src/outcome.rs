@@ -1,0 +1,72 @@
+//! What a run ends with.
+
+use std::fmt;
+
+use manykind::{Array, Scalar};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Outcome {
+    /// Every field, by the names and shapes of `--out`.
+    Fields(Vec<Field>),
+    /// The lowest (step, phase, element) that faulted.
+    Fault(Fault),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Field {
+    pub name: String,
+    #[serde(with = "stored_array")]
+    pub values: Array,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fault {
+    /// `None` if `std` panicked without naming its caller, as `clamp` and `step_by` do.
+    pub line: Option<usize>,
+    /// The steps completed before it; `None` in `init`.
+    pub step: Option<u64>,
+    pub phase: String,
+    pub element: usize,
+}
+
+impl Outcome {
+    pub fn field(&self, name: &str) -> Option<&Array> {
+        let Self::Fields(fields) = self else { return None };
+        fields.iter().find(|field| field.name == name).map(|field| &field.values)
+    }
+
+    pub fn fault(&self) -> Option<&Fault> {
+        if let Self::Fault(fault) = self { Some(fault) } else { None }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a fault of element {} in `{}`", self.element, self.phase)?;
+        self.step.map_or(Ok(()), |step| write!(f, " at step {step}"))?;
+        self.line.map_or(Ok(()), |line| write!(f, " on line {line}"))
+    }
+}
+
+pub(crate) fn array(scalar: &str, shape: &[usize], bytes: Vec<u8>) -> anyhow::Result<Array> {
+    use Scalar::*;
+    let known =
+        [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64].into_iter().find(|s| s.name() == scalar);
+    let scalar = known.ok_or_else(|| anyhow::anyhow!("`{scalar}` is not a scalar type"))?;
+    Ok(Array::from_bytes(scalar, shape, bytes)?)
+}
+
+mod stored_array {
+    use manykind::Array;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+
+    pub fn serialize<S: Serializer>(array: &Array, to: S) -> Result<S::Ok, S::Error> {
+        (array.scalar().name(), array.shape(), array.bytes()).serialize(to)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Array, D::Error> {
+        let (scalar, shape, bytes) = <(String, Vec<usize>, Vec<u8>)>::deserialize(from)?;
+        super::array(&scalar, &shape, bytes).map_err(D::Error::custom)
+    }
+}

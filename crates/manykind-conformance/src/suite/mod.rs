@@ -1,0 +1,169 @@
+//! Every model of the repository, as trials for `libtest-mimic`.
+
+mod checkout;
+mod header;
+mod refusal;
+
+use std::{env, fs, path::Path, sync::Arc};
+
+use anyhow::{Context, Result, anyhow};
+use libtest_mimic::Trial;
+use manykind::Device;
+use serde::{Deserialize, Serialize};
+
+use crate::Case;
+use checkout::Checkout;
+
+const RECORDING: &str = "conformance.postcard";
+
+/// Models and what is expected of them.
+pub struct Suite(Source);
+
+enum Source {
+    Checkout(Checkout),
+    Recording(Recording),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Recording {
+    /// By name. `None` if its map was absent.
+    cases: Vec<(String, Option<Case>)>,
+    refused: Vec<File>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct File {
+    /// From the root of the repository.
+    path: String,
+    source: String,
+}
+
+impl File {
+    fn stem(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default().trim_end_matches(".rs")
+    }
+}
+
+impl Suite {
+    /// The models of the checkout that this was built in. Its trials need rustc.
+    pub fn of_checkout() -> Result<Self> {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+        Ok(Self(Source::Checkout(Checkout::open(&root)?)))
+    }
+
+    /// What [`Suite::record`] wrote. Its trials need neither rustc nor a checkout.
+    pub fn of_recording(folder: &Path) -> Result<Self> {
+        let path = folder.join(RECORDING);
+        let read = || anyhow::Ok(postcard::from_bytes(&fs::read(&path)?)?);
+        Ok(Self(Source::Recording(read().with_context(|| format!("cannot read {}", path.display()))?)))
+    }
+
+    /// Writes the models, their scenarios and rustc's outcomes into `folder`.
+    pub fn record(&self, folder: &Path) -> Result<()> {
+        let mut cases = Vec::new();
+        for (number, (name, available)) in self.models().into_iter().enumerate() {
+            let case =
+                available.then(|| self.case(number)).transpose().with_context(|| format!("in {name}"))?;
+            cases.push((name, case));
+        }
+        let bytes = postcard::to_stdvec(&Recording { cases, refused: self.refused().to_vec() })?;
+        let write = || {
+            fs::create_dir_all(folder)?;
+            let partial = folder.join(RECORDING).with_extension("partial");
+            fs::write(&partial, &bytes)?;
+            fs::rename(partial, folder.join(RECORDING))
+        };
+        write().with_context(|| format!("cannot write into {}", folder.display()))
+    }
+
+    /// One trial for each model and device, and one for each refused model.
+    ///
+    /// Without a GPU, the `cuda` trials are ignored and `nvrtc` trials compile their code instead.
+    /// `MANYKIND_REQUIRE_GPU=1` makes them fail.
+    pub fn trials(self) -> Vec<Trial> {
+        let gpu = Device::Cuda.probe().map_err(|error| error.to_string());
+        let gpu_required = env::var_os("MANYKIND_REQUIRE_GPU").is_some_and(|value| value == "1");
+        let suite = Arc::new(self);
+        let mut trials = suite.rustc_trials();
+        for (number, file) in suite.refused().iter().enumerate() {
+            let name = format!("refused::{}", file.stem());
+            trials.push(suite.trial(name, move |suite| refusal::check(&suite.refused()[number])));
+        }
+        for (number, (name, available)) in suite.models().into_iter().enumerate() {
+            for device in [Device::Reference, Device::Cpu, Device::Cuda] {
+                let obstacle = gpu.clone().err().filter(|_| device == Device::Cuda);
+                let ignored = !available || (obstacle.is_some() && !gpu_required);
+                let trial = suite.trial(format!("{device}::{name}"), move |suite| match obstacle {
+                    Some(reason) => Err(anyhow!("this trial needs a GPU: {reason}")),
+                    None => suite.case(number)?.check(device),
+                });
+                trials.push(trial.with_ignored_flag(ignored));
+            }
+            if gpu.is_err() && available {
+                let compiles = move |suite: &Self| suite.case(number)?.check_cuda_compiles();
+                trials.push(suite.trial(format!("nvrtc::{name}"), compiles));
+            }
+        }
+        trials
+    }
+
+    /// Trials of the model files themselves, which leave manykind out.
+    fn rustc_trials(self: &Arc<Self>) -> Vec<Trial> {
+        let Ok(checkout) = self.checkout() else { return Vec::new() };
+        let mut trials = vec![self.trial("rustc::format".into(), |suite| suite.checkout()?.check_format())];
+        for (number, (name, available)) in self.models().into_iter().enumerate() {
+            let check = move |suite: &Self| suite.checkout()?.check_with_rustc(number);
+            trials.push(self.trial(format!("rustc::{name}"), check).with_ignored_flag(!available));
+        }
+        for (number, file) in checkout.refused.iter().enumerate() {
+            trials.push(self.trial(format!("rustc::refused::{}", file.stem()), move |suite| {
+                refusal::check_with_rustc(&suite.refused()[number], suite.checkout()?.oracle()?)
+            }));
+        }
+        trials
+    }
+
+    fn trial(
+        self: &Arc<Self>,
+        name: String,
+        run: impl FnOnce(&Self) -> Result<()> + Send + 'static,
+    ) -> Trial {
+        let suite = self.clone();
+        Trial::test(name, move || run(&suite).map_err(|error| format!("{error:#}").into()))
+    }
+
+    fn checkout(&self) -> Result<&Checkout> {
+        match &self.0 {
+            Source::Checkout(checkout) => Ok(checkout),
+            Source::Recording(_) => Err(anyhow!("this needs a checkout, not a recording")),
+        }
+    }
+
+    /// Each model's name, and whether it can run.
+    fn models(&self) -> Vec<(String, bool)> {
+        match &self.0 {
+            Source::Checkout(checkout) => {
+                checkout.models.iter().map(|entry| (entry.name.clone(), !entry.lacks_its_map())).collect()
+            }
+            Source::Recording(recording) => {
+                recording.cases.iter().map(|(name, case)| (name.clone(), case.is_some())).collect()
+            }
+        }
+    }
+
+    fn case(&self, number: usize) -> Result<Case> {
+        match &self.0 {
+            Source::Checkout(checkout) => checkout.case(number),
+            Source::Recording(recording) => {
+                recording.cases[number].1.clone().context("its map was absent when the suite was recorded")
+            }
+        }
+    }
+
+    fn refused(&self) -> &[File] {
+        match &self.0 {
+            Source::Checkout(checkout) => &checkout.refused,
+            Source::Recording(recording) => &recording.refused,
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Every model of the repository, under rustc, the interpreter and every plan.
+
+use std::process::ExitCode;
+
+use libtest_mimic::Arguments;
+use manykind_conformance::Suite;
+
+fn main() -> anyhow::Result<ExitCode> {
+    Ok(libtest_mimic::run(&Arguments::from_args(), Suite::of_checkout()?.trials()).exit_code())
+}
