@@ -1,0 +1,12 @@
+pub enum Cell {
+    Only,
+}
+
+pub struct Shared {
+    v: f32,
+}
+
+pub fn step(_: &Cell, me: &mut Shared) {
+    let n: i32 = 2;
+    me.v = me.v * n; //~ cannot multiply
+}

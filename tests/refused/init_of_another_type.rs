@@ -1,0 +1,16 @@
+use manykind::prelude::*;
+
+pub enum Cell {
+    Idle,
+    Live { v: f32 },
+}
+
+pub struct Shared {
+    v: f32,
+}
+
+pub fn step(_: &Cell, me: &mut Shared) {
+    me.v += 1.0;
+}
+
+pub fn init(_: &Place<1>) -> f32 { 0.0 } //~ init

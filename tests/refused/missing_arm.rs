@@ -1,0 +1,14 @@
+pub enum Cell {
+    Idle,
+    Live { v: f32 },
+}
+
+pub struct Shared {
+    v: f32,
+}
+
+pub fn step(cell: &mut Cell, me: &mut Shared) {
+    match cell { //~ non-exhaustive
+        Cell::Live { v } => *v = me.v,
+    }
+}

@@ -1,0 +1,18 @@
+pub enum Cell {
+    Idle,
+    Live { v: f32 },
+}
+
+pub struct Shared {
+    v: f32,
+}
+
+pub fn step(_: &Cell, me: &mut Shared) {
+    me.v += 1.0;
+}
+
+trait Gate {
+    fn open(&self) -> f32;
+}
+
+impl Gate for Shared {} //~ open

@@ -1,0 +1,16 @@
+pub enum Cell {
+    Idle,
+    Live { v: f32 },
+}
+
+pub struct Shared {
+    v: f32,
+}
+
+pub fn step(_: &Cell, me: &mut Shared) {
+    me.v += 1.0;
+}
+
+pub fn again(cell: &Cell, me: &mut Shared) {
+    step(cell, me); //~ phase
+}

@@ -1,0 +1,13 @@
+pub enum Cell {
+    Idle,
+    Live { v: f32 },
+}
+
+pub struct Shared {
+    v: f32,
+    kind: u8, //~ kind
+}
+
+pub fn step(_: &Cell, me: &mut Shared) {
+    me.v += 1.0;
+}

@@ -1,0 +1,18 @@
+use manykind::prelude::*;
+
+pub enum Cell {
+    Idle,
+    Live { v: f32 },
+}
+
+pub struct Shared {
+    v: f32,
+}
+
+pub fn step(_: &Cell, me: &mut Shared) {
+    me.v += 1.0;
+}
+
+pub fn flat(_: &Cell, _: &Site<Cell, Shared, 2>) {}
+
+pub fn deep(_: &Cell, _: &Site<Cell, Shared, 3>) {} //~ dimension

@@ -1,0 +1,18 @@
+pub enum Cell {
+    Idle,
+    Live { v: f32 },
+}
+
+pub struct Shared {
+    v: f32,
+}
+
+pub fn step(_: &Cell, me: &mut Shared) {
+    me.v += 1.0;
+}
+
+pub struct Extra {
+    w: f32,
+}
+
+pub fn other(_: &Cell, _: &mut Extra) {} //~ Extra
