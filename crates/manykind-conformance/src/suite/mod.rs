@@ -4,9 +4,18 @@ mod checkout;
 mod header;
 mod refusal;
 
-use std::{env, fs, path::Path, sync::Arc};
+use std::{
+    env, fs,
+    io::{self, Read},
+    path::Path,
+    sync::Arc,
+};
 
 use anyhow::{Context, Result, anyhow};
+use flate2::{
+    Compression,
+    read::{GzDecoder, GzEncoder},
+};
 use libtest_mimic::Trial;
 use manykind::Device;
 use serde::{Deserialize, Serialize};
@@ -14,7 +23,7 @@ use serde::{Deserialize, Serialize};
 use crate::Case;
 use checkout::Checkout;
 
-const RECORDING: &str = "conformance.postcard";
+const RECORDING: &str = "conformance.postcard.gz";
 
 /// Models and what is expected of them.
 pub struct Suite(Source);
@@ -54,7 +63,11 @@ impl Suite {
     /// What [`Suite::record`] wrote. Its trials need neither rustc nor a checkout.
     pub fn of_recording(folder: &Path) -> Result<Self> {
         let path = folder.join(RECORDING);
-        let read = || anyhow::Ok(postcard::from_bytes(&fs::read(&path)?)?);
+        let read = || {
+            let mut bytes = Vec::new();
+            GzDecoder::new(fs::File::open(&path)?).read_to_end(&mut bytes)?;
+            anyhow::Ok(postcard::from_bytes(&bytes)?)
+        };
         Ok(Self(Source::Recording(read().with_context(|| format!("cannot read {}", path.display()))?)))
     }
 
@@ -70,7 +83,10 @@ impl Suite {
         let write = || {
             fs::create_dir_all(folder)?;
             let partial = folder.join(RECORDING).with_extension("partial");
-            fs::write(&partial, &bytes)?;
+            io::copy(
+                &mut GzEncoder::new(bytes.as_slice(), Compression::default()),
+                &mut fs::File::create(&partial)?,
+            )?;
             fs::rename(partial, folder.join(RECORDING))
         };
         write().with_context(|| format!("cannot write into {}", folder.display()))
