@@ -1,1 +1,31 @@
-//! Empty until its first code.
+//! Random models, for testing manykind against rustc.
+//!
+//! [`generate`] writes a model that rustc accepts and whose results it fixes bit for bit.
+//! [`shrink`] makes a failing case small, and [`mutate`] breaks a good model.
+//! This crate knows nothing of the compiler under test, so it cannot share a mistake with it.
+
+mod dice;
+mod edit;
+mod generate;
+mod mutate;
+mod shrink;
+
+pub use generate::generate;
+pub use mutate::{Mutant, mutate};
+pub use shrink::shrink;
+
+/// A model and everything needed to run it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Case {
+    /// The model's text. rustc needs `#![allow(warnings, arithmetic_overflow, unconditional_panic)]`
+    /// around it, and overflow checks off.
+    pub source: String,
+    /// The extent of each axis.
+    pub shape: Vec<usize>,
+    /// The map: one label per element, in C order.
+    pub labels: Vec<u32>,
+    /// How many steps to run.
+    pub steps: u64,
+    /// The seed of the run, which is also the one that the case was generated from.
+    pub seed: u64,
+}

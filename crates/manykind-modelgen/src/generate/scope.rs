@@ -1,0 +1,224 @@
+//! What the function being written can read and write, and the places inside those variables.
+
+use super::Generator;
+use super::features::Feature;
+use super::text::operand;
+use super::types::{Scalar, Step, Type};
+
+/// How a name holds its value.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Holder {
+    Value,
+    Shared,
+    Unique,
+}
+
+impl Holder {
+    /// What goes before a type or a place to hold it this way.
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Self::Value => "",
+            Self::Shared => "&",
+            Self::Unique => "&mut ",
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    /// Borrowed uniquely by something else.
+    Hidden,
+    /// Readable, but with no address that outlives a statement.
+    Temporary,
+    Read,
+    Write,
+    /// A number that other values are mixed into. It is never overwritten or borrowed.
+    Sink,
+}
+
+#[derive(Clone)]
+pub struct Variable {
+    /// A name, or a template such as `at.near($offset)`.
+    pub text: String,
+    pub ty: Type,
+    pub holder: Holder,
+    pub access: Access,
+    /// Whether it holds a result that nothing has read yet.
+    pub unread: bool,
+    /// How likely it is to be read, against other variables.
+    pub weight: usize,
+}
+
+impl Variable {
+    /// A local that has just been given a value.
+    pub fn local(text: impl Into<String>, ty: Type, holder: Holder) -> Self {
+        let access = if holder == Holder::Unique { Access::Write } else { Access::Read };
+        Self { text: text.into(), ty, holder, access, unread: true, weight: 4 }
+    }
+
+    /// Something that is there whether or not it is used: a field, a parameter, a neighbour.
+    pub fn given(text: impl Into<String>, ty: impl Into<Type>, access: Access, weight: usize) -> Self {
+        Self { text: text.into(), ty: ty.into(), holder: Holder::Value, access, unread: false, weight }
+    }
+
+    pub fn is_visible(&self) -> bool {
+        self.access != Access::Hidden
+    }
+}
+
+/// A variable or a part of one.
+pub struct Place {
+    pub text: String,
+    pub ty: Type,
+    /// The variable's position in the frame.
+    pub root: usize,
+}
+
+/// Where `return` or `break` leads: what it carries, and the loop's label if it has one.
+#[derive(Clone)]
+pub struct Exit {
+    pub label: Option<String>,
+    pub value: Option<Type>,
+}
+
+#[derive(Default)]
+pub struct Frame {
+    pub variables: Vec<Variable>,
+    /// `None` where returning early is not on offer.
+    pub exit: Option<Exit>,
+    pub loops: Vec<Exit>,
+    pub has_site: bool,
+    pub has_parameters: bool,
+    /// The variable to avoid next, since `x - x` and `x < x` test little.
+    pub last_read: Option<usize>,
+    /// How many blocks are open.
+    pub depth: usize,
+    /// How many indices and offsets are being computed, one inside the other.
+    pub indirection: usize,
+    /// Roughly the scalar operations so far, with calls inlined and loops unrolled.
+    pub cost: usize,
+    /// The cost at which code turns plain.
+    pub budget: usize,
+}
+
+impl Generator {
+    pub(super) fn begin_function(&mut self, budget: usize, exit: Option<Exit>) {
+        self.frame = Frame { variables: self.constants.clone(), exit, budget, ..Frame::default() };
+    }
+
+    pub(super) fn spend(&mut self, operations: usize) {
+        const TYPICAL_TRIPS: usize = 3;
+        self.frame.cost += operations * TYPICAL_TRIPS.pow(self.frame.loops.len() as u32);
+    }
+
+    pub(super) fn is_spent(&self) -> bool {
+        self.frame.cost >= self.frame.budget
+    }
+
+    pub(super) fn declare(&mut self, variable: Variable) {
+        self.frame.variables.push(variable);
+    }
+
+    /// Declares a local under a new name, and returns the name.
+    pub(super) fn bind(&mut self, ty: &Type, holder: Holder) -> String {
+        let name = self.fresh("v");
+        self.declare(Variable::local(&name, ty.clone(), holder));
+        name
+    }
+
+    /// Ends, after `write`, the variables and borrows that it began.
+    pub(super) fn enclosed<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
+        let before: Vec<_> = self.frame.variables.iter().map(|variable| variable.access).collect();
+        let result = write(self);
+        self.frame.variables.truncate(before.len());
+        for (variable, access) in self.frame.variables.iter_mut().zip(before) {
+            variable.access = access;
+        }
+        result
+    }
+
+    /// A place of a wanted type to read from. Unread results come first.
+    pub(super) fn readable(&mut self, wanted: impl Fn(&Type) -> bool) -> Option<Place> {
+        let place = self.place(|access| access != Access::Hidden, wanted)?;
+        let variable = &mut self.frame.variables[place.root];
+        // Little of a value lives on in an index, or in one of its parts.
+        variable.unread &= self.frame.indirection > 0 || variable.ty != place.ty && self.dice.percent(60);
+        self.frame.last_read = Some(place.root);
+        Some(place)
+    }
+
+    /// A place of a wanted type that can be held in this way; `Unique` also serves to assign.
+    pub(super) fn holdable(&mut self, holder: Holder, wanted: impl Fn(&Type) -> bool) -> Option<Place> {
+        match holder {
+            Holder::Value => self.readable(wanted),
+            Holder::Shared => self.place(|access| matches!(access, Access::Read | Access::Write), wanted),
+            Holder::Unique => self.place(|access| access == Access::Write, wanted),
+        }
+    }
+
+    /// Withholds what a borrow of `place` forbids, until the enclosure ends.
+    pub(super) fn lend(&mut self, place: &Place, holder: Holder) {
+        match holder {
+            Holder::Value => {}
+            Holder::Shared => self.frame.variables[place.root].access = Access::Read,
+            Holder::Unique => {
+                self.frame.variables[place.root].access = Access::Hidden;
+                self.mark_written(place);
+            }
+        }
+    }
+
+    pub(super) fn mark_written(&mut self, place: &Place) {
+        let variable = &mut self.frame.variables[place.root];
+        variable.unread = variable.holder == Holder::Value && !variable.text.contains('.');
+    }
+
+    fn place(&mut self, allowed: impl Fn(Access) -> bool, wanted: impl Fn(&Type) -> bool) -> Option<Place> {
+        let mut candidates = Vec::new();
+        for (root, variable) in self.frame.variables.iter().enumerate() {
+            let is_too_indirect = self.frame.indirection > 1 && variable.text.contains('$');
+            if allowed(variable.access) && !is_too_indirect {
+                let part = self.dice.any(variable.ty.parts().into_iter().filter(|(_, ty)| wanted(ty)));
+                let weight = match variable.unread {
+                    _ if self.frame.last_read == Some(root) => 1,
+                    true => variable.weight * 12,
+                    false => variable.weight * 4,
+                };
+                candidates.extend(part.map(|part| (weight, (root, part))));
+            }
+        }
+        let (root, (steps, ty)) = self.dice.weighted(candidates)?;
+        Some(Place { text: self.path(root, &steps), ty, root })
+    }
+
+    /// The text of the part of a variable that `steps` lead to.
+    pub(super) fn path(&mut self, root: usize, steps: &[Step]) -> String {
+        let Variable { text, holder, .. } = self.frame.variables[root].clone();
+        let base = self.indirectly(|g| g.expand(&text, Scalar::Usize, 0));
+        if steps.is_empty() && holder != Holder::Value {
+            return format!("*{base}");
+        }
+        steps.iter().fold(base, |base, step| self.step(&base, step))
+    }
+
+    pub(super) fn step(&mut self, base: &str, step: &Step) -> String {
+        match step {
+            Step::Field(name) => format!("{base}.{name}"),
+            Step::Index(length)
+                if self.frame.indirection == 0 && self.sometimes(Feature::RunTimeIndices, 55) =>
+            {
+                self.spend(*length);
+                let index = self.indirectly(|g| g.varying(Scalar::Usize));
+                format!("{base}[{} % {length}]", operand(&index))
+            }
+            Step::Index(length) => format!("{base}[{}]", self.dice.below(*length)),
+        }
+    }
+
+    fn indirectly(&mut self, write: impl FnOnce(&mut Self) -> String) -> String {
+        self.frame.indirection += 1;
+        let text = write(self);
+        self.frame.indirection -= 1;
+        text
+    }
+}
