@@ -11,13 +11,14 @@ impl Generator {
         let place = self.holdable(holder, |_| true)?;
         self.scope(|g| {
             let (reference, ty) = g.reference_into(&place, holder);
+            let root = g.frame.variables.len();
             let name = g.bind(&ty, holder);
             g.line(format!("let {name} = {reference};"));
             g.frame.depth += 1;
             g.statements(g.dice.below(2));
             g.frame.depth -= 1;
             if holder == Holder::Unique {
-                g.assign(&format!("*{name}"), &ty);
+                g.assign(&Place { text: format!("*{name}"), ty, root });
             }
         });
         Some(())

@@ -5,7 +5,7 @@ use super::expression::Typing;
 use super::features::Feature;
 use super::scope::{Exit, Holder};
 use super::text::operand;
-use super::types::Type;
+use super::types::{Type, U32};
 
 const ANY_HOLDER: &[Holder] = &[Holder::Value, Holder::Shared, Holder::Unique, Holder::Unique];
 
@@ -50,7 +50,8 @@ impl Generator {
         self.enclosed(|g| {
             let subject = g.subject(ANY_HOLDER);
             g.line(format!("match {} {{", subject.text));
-            let partial_arms = g.dice.within(usize::from(!subject.ty.has_variants())..=2);
+            let partial_arms =
+                g.dice.pick(if subject.ty.has_variants() { &[0, 0, 1, 1, 2] } else { &[1, 1, 1, 2, 2] });
             for _ in 0..partial_arms {
                 g.arm(|g| g.guarded_pattern(&subject));
             }
@@ -93,11 +94,16 @@ impl Generator {
         Some(())
     }
 
-    /// If inside a loop, writes a conditional `break` or `continue`.
-    pub(super) fn loop_jump(&mut self) {
+    /// If inside a loop, writes a conditional `break` or `continue`, and something for it to skip.
+    ///
+    /// The block's own variables, those from `first` on, are settled before the jump can lose them.
+    pub(super) fn loop_jump(&mut self, first: usize) {
         if let Some(leave) = self.break_or_continue() {
-            let condition = self.condition();
+            self.settle(first);
+            let condition = if self.dice.percent(50) { self.condition() } else { self.unlikely() };
             self.line(format!("if {condition} {{ {leave} }}"));
+            let skipped = self.varying(U32);
+            self.absorb(&[(skipped, U32.into())]);
         }
     }
 

@@ -132,7 +132,10 @@ impl Generator {
         }
         let subject = self.any_number();
         let template = self.rule(&operation::tests(subject)).map_or("$x < $y", |group| self.dice.pick(group));
-        self.expand(template, subject, depth)
+        let was_in_test = std::mem::replace(&mut self.frame.in_test, true);
+        let test = self.expand(template, subject, depth);
+        self.frame.in_test = was_in_test;
+        test
     }
 
     /// A value put together from its parts.
@@ -256,7 +259,7 @@ impl Generator {
         let rest = match reference.holder {
             Holder::Shared if self.dice.percent(70) => self.dice.pick(&[" + $x", " * $x", " - &$x"]),
             _ if number.is_float() => ".abs()",
-            _ => ".wrapping_sub($y)",
+            _ => ".wrapping_add($y)",
         };
         Some(self.expand(&format!("{}{rest}", reference.text), number, depth))
     }

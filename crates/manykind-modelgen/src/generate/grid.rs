@@ -14,7 +14,9 @@ pub fn shape(dice: &Dice) -> Vec<usize> {
     };
     loop {
         let shape: Vec<_> = (0..rank).map(|_| dice.pick(extents)).collect();
-        if shape.iter().product::<usize>() <= 640 {
+        // A tiny grid leaves most branches untaken, so only a few get through.
+        let fewest = if dice.percent(25) { 1 } else { 24 };
+        if (fewest..=640).contains(&shape.iter().product::<usize>()) {
             return shape;
         }
     }
@@ -26,7 +28,7 @@ pub fn labels(dice: &Dice, elements: usize, bound: usize) -> Vec<u32> {
     if bound > 1 && dice.percent(25) {
         present.remove(dice.below(bound));
     }
-    let longest_run = if dice.percent(60) { 1 } else { elements.div_ceil(3) };
+    let longest_run = if dice.percent(60) { 1 } else { elements.div_ceil(5) };
     let runs = std::iter::repeat_with(|| vec![dice.pick(&present); dice.within(1..=longest_run)]);
     runs.flatten().take(elements).collect()
 }

@@ -44,7 +44,8 @@ pub fn generate(seed: u64) -> Case {
     let dice = Dice::new(seed);
     let features = Features::choose(&dice);
     let shape = grid::shape(&dice);
-    let steps = dice.within(1..=4) as u64;
+    // Without `init`, the first steps mostly compute with zeros.
+    let steps = dice.within(if features.has(Feature::Init) { 1..=4 } else { 3..=5 }) as u64;
     let universe = Universe::choose(&dice, &features);
     let roles = Roles::choose(&dice, &features, &universe, shape.len());
     let labels = grid::labels(&dice, shape.iter().product(), roles.labels);

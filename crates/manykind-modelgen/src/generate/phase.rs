@@ -63,7 +63,7 @@ impl Generator {
     fn write_phase(&mut self, position: usize, phase: Phase, changes_kinds: bool) {
         self.begin_function(0, Some(Exit { label: None, value: None }));
         let mut parameters = vec![format!("cell: {}Cell", phase.holder.prefix())];
-        parameters.extend(phase.takes_shared.then(|| self.shared_parameter()));
+        parameters.extend(phase.takes_shared.then(|| self.shared_parameter(position > 0)));
         parameters.extend(phase.takes_site.then(|| self.site_parameter()));
         parameters.extend(phase.takes_parameters.then(|| self.parameters_parameter()));
         self.line(format!("pub fn phase{position}({}) {{", commas(parameters)));
@@ -88,7 +88,7 @@ impl Generator {
     }
 
     /// Puts the shared fields in scope, some of them only to read, and returns the argument.
-    fn shared_parameter(&mut self) -> String {
+    fn shared_parameter(&mut self, follows_a_phase: bool) -> String {
         for shared in self.roles.shared.clone().iter() {
             for (n, ty) in shared.fields.iter().enumerate() {
                 let access = match n {
@@ -96,7 +96,8 @@ impl Generator {
                     _ if self.dice.percent(85) => Access::Write,
                     _ => Access::Read,
                 };
-                self.declare(Variable::given(format!("me.{}", shared.field_name(n)), ty.clone(), access, 5));
+                let field = Variable::given(format!("me.{}", shared.field_name(n)), ty.clone(), access, 5);
+                self.declare(Variable { written: follows_a_phase && self.dice.percent(70), ..field });
             }
         }
         "me: &mut Shared".to_owned()
@@ -113,7 +114,8 @@ impl Generator {
     /// A run of statements at the top of a phase or of a kind's arm.
     fn write_stretch(&mut self) {
         let count = self.allot();
-        if self.frame.has_site && !self.has(Feature::Init) {
+        let lacks_variety = !self.has(Feature::Init) && self.dice.percent(60);
+        if self.frame.has_site && lacks_variety {
             // Without `init`, nothing else would tell two elements of one kind apart.
             self.absorb(&[("at.index()".to_owned(), Scalar::Usize.into())]);
         }

@@ -45,6 +45,8 @@ pub struct Variable {
     pub access: Access,
     /// Whether it holds a result that nothing has read yet.
     pub unread: bool,
+    /// Whether it has been assigned to in this step, so that overwriting it would lose a result.
+    pub written: bool,
     /// How likely it is to be read, against other variables.
     pub weight: usize,
 }
@@ -53,12 +55,20 @@ impl Variable {
     /// A local that has just been given a value.
     pub fn local(text: impl Into<String>, ty: Type, holder: Holder) -> Self {
         let access = if holder == Holder::Unique { Access::Write } else { Access::Read };
-        Self { text: text.into(), ty, holder, access, unread: true, weight: 4 }
+        Self { text: text.into(), ty, holder, access, unread: true, written: false, weight: 4 }
     }
 
     /// Something that is there whether or not it is used: a field, a parameter, a neighbour.
     pub fn given(text: impl Into<String>, ty: impl Into<Type>, access: Access, weight: usize) -> Self {
-        Self { text: text.into(), ty: ty.into(), holder: Holder::Value, access, unread: false, weight }
+        Self {
+            text: text.into(),
+            ty: ty.into(),
+            holder: Holder::Value,
+            access,
+            unread: false,
+            written: false,
+            weight,
+        }
     }
 
     pub fn is_visible(&self) -> bool {
@@ -91,6 +101,8 @@ pub struct Frame {
     pub has_parameters: bool,
     /// The variable to avoid next, since `x - x` and `x < x` test little.
     pub last_read: Option<usize>,
+    /// Whether what is being written only feeds a comparison.
+    pub in_test: bool,
     /// How many blocks are open.
     pub depth: usize,
     /// How many indices and offsets are being computed, one inside the other.
@@ -141,8 +153,11 @@ impl Generator {
     pub(super) fn readable(&mut self, wanted: impl Fn(&Type) -> bool) -> Option<Place> {
         let place = self.place(|access| access != Access::Hidden, wanted)?;
         let variable = &mut self.frame.variables[place.root];
-        // Little of a value lives on in an index, or in one of its parts.
-        variable.unread &= self.frame.indirection > 0 || variable.ty != place.ty && self.dice.percent(60);
+        // Little of a value lives on in an index, in a comparison, or in one of its parts.
+        variable.unread &= self.frame.indirection > 0
+            || self.frame.in_test
+            || variable.ty != place.ty
+            || self.dice.percent(25);
         self.frame.last_read = Some(place.root);
         Some(place)
     }
@@ -170,6 +185,7 @@ impl Generator {
 
     pub(super) fn mark_written(&mut self, place: &Place) {
         let variable = &mut self.frame.variables[place.root];
+        variable.written = true;
         variable.unread = variable.holder == Holder::Value && !variable.text.contains('.');
     }
 

@@ -2,7 +2,7 @@
 
 use super::expression::Typing;
 use super::features::Feature;
-use super::scope::{Access, Holder, Variable};
+use super::scope::{Access, Holder, Place, Variable};
 use super::text::{operand, receiver};
 use super::types::{BOOL, Scalar, Type};
 use super::{Generator, Rule};
@@ -62,13 +62,14 @@ impl Generator {
 
     /// The inside of a block, in a scope that `open` begins. It returns the line that opens the block.
     pub(super) fn block(&mut self, open: impl FnOnce(&mut Self) -> String) {
+        let first = self.frame.variables.len();
         self.scope(|g| {
             let header = open(g);
             g.line(header);
             g.frame.depth += 1;
             g.statements(g.dice.pick(&[1, 1, 2]));
             if g.sometimes(Feature::Jumps, 45) {
-                g.loop_jump();
+                g.loop_jump(first);
             }
             g.frame.depth -= 1;
         });
@@ -149,19 +150,21 @@ impl Generator {
 
     pub(super) fn assignment(&mut self) -> Option<()> {
         let place = self.holdable(Holder::Unique, |_| true)?;
-        if self.frame.variables[place.root].unread {
-            self.absorb(&[(place.text.clone(), place.ty.clone())]);
-        }
-        self.assign(&place.text, &place.ty);
-        self.mark_written(&place);
+        self.assign(&place);
         Some(())
     }
 
-    pub(super) fn assign(&mut self, place: &str, ty: &Type) {
+    pub(super) fn assign(&mut self, target: &Place) {
+        let Place { text: place, ty, root } = target;
+        let holds_result = self.frame.variables[*root].unread || self.frame.variables[*root].written;
+        if holds_result && !ty.is_number() {
+            self.absorb(&[(place.clone(), ty.clone())]);
+        }
         let value = self.value(ty, Typing::Context);
         self.spend(ty.size());
+        self.mark_written(target);
         match ty.number() {
-            Some(number) if self.dice.percent(35) => self.mix(place, number, &value),
+            Some(number) if holds_result || self.dice.percent(25) => self.mix(place, number, &value),
             Some(float) if float.is_float() && self.dice.percent(50) => {
                 let value = self.tamed(&value, float);
                 self.line(format!("{place} = {value};"));
