@@ -1,1 +1,16 @@
-//! Empty until its first code.
+//! Writes CUDA C++ or C for the jobs of a plan. It knows nothing of how code is run.
+
+mod arguments;
+mod body;
+mod dialect;
+mod dispatch;
+mod expression;
+mod fault;
+mod kernel;
+mod state;
+mod unit;
+mod writer;
+
+pub use arguments::{Argument, Buffer};
+pub use fault::{FAULT_RECORD_WORDS, decode_fault};
+pub use unit::{Entry, Sources, Unit, generate};

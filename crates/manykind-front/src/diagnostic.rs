@@ -48,7 +48,11 @@ pub struct Diagnostic {
 
 pub(crate) type Result<T> = std::result::Result<T, Box<Diagnostic>>;
 
-pub(crate) fn error(span: impl Into<Span>, message: impl Into<String>, help: impl Into<String>) -> Box<Diagnostic> {
+pub(crate) fn error(
+    span: impl Into<Span>,
+    message: impl Into<String>,
+    help: impl Into<String>,
+) -> Box<Diagnostic> {
     Box::new(Diagnostic { message: message.into(), span: span.into().range(), help: help.into() })
 }
 
@@ -66,11 +70,19 @@ impl From<syn::Error> for Box<Diagnostic> {
 /// The closest of `candidates` to a misspelt `name`, if any is close.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let lowercase = name.to_lowercase();
-    let scored = candidates.into_iter().map(|other| (strsim::osa_distance(&lowercase, &other.to_lowercase()), other));
-    scored.filter(|&(distance, other)| other != name && distance <= name.len().div_ceil(3)).min().map(|best| best.1)
+    let scored =
+        candidates.into_iter().map(|other| (strsim::osa_distance(&lowercase, &other.to_lowercase()), other));
+    scored
+        .filter(|&(distance, other)| other != name && distance <= name.len().div_ceil(3))
+        .min()
+        .map(|best| best.1)
 }
 
-pub(crate) fn suggest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>, otherwise: &str) -> String {
+pub(crate) fn suggest<'a>(
+    name: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+    otherwise: &str,
+) -> String {
     nearest(name, candidates).map_or_else(|| otherwise.to_owned(), |near| format!("did you mean `{near}`?"))
 }
 

@@ -30,9 +30,14 @@ const LIBRARY: &str = concat!(
 pub fn compile(source: &str) -> Result<manykind_ir::Model, Box<Diagnostic>> {
     // The thread gives a stack of known size, and frees the text that `proc-macro2` keeps per thread.
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(limits::STACK_BYTES).spawn_scoped(scope, || translate(source));
-        let thread = thread.map_err(|cause| error(0..0, format!("cannot start a thread: {cause}"), "free some memory"))?;
-        thread.join().unwrap_or_else(|_| Err(error(0..0, "internal error while reading this model", "please report it, with the model")))
+        let thread = std::thread::Builder::new()
+            .stack_size(limits::STACK_BYTES)
+            .spawn_scoped(scope, || translate(source));
+        let thread = thread
+            .map_err(|cause| error(0..0, format!("cannot start a thread: {cause}"), "free some memory"))?;
+        thread.join().unwrap_or_else(|_| {
+            Err(error(0..0, "internal error while reading this model", "please report it, with the model"))
+        })
     })
 }
 

@@ -31,7 +31,9 @@ fn weigh(tokens: TokenStream, depth: usize) -> Result<usize> {
     let mut after_braces = false;
     for token in tokens {
         let ends_run = match &token {
-            TokenTree::Punct(punct) => matches!(punct.as_char(), ';' | ',') || after_braces && punct.as_char() == '#',
+            TokenTree::Punct(punct) => {
+                matches!(punct.as_char(), ';' | ',') || after_braces && punct.as_char() == '#'
+            }
             TokenTree::Ident(word) => after_braces && word != "else" && word != "as",
             TokenTree::Literal(_) => after_braces,
             TokenTree::Group(_) => false,

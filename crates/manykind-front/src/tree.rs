@@ -19,7 +19,6 @@ pub struct Local {
     pub name: String,
     pub ty: Ty,
     pub mutable: bool,
-    pub span: Span,
 }
 
 /// A function or constant with its generic arguments. An item of a trait has the types of a [`crate::ty::Goal`].
@@ -46,11 +45,18 @@ pub enum ExprKind {
     Const(Instance),
     Call(Instance, Vec<Expr>),
     /// A tuple, struct or variant. Fields are in the order written; `base` has the rest.
-    Record { variant: usize, fields: Vec<(usize, Expr)>, base: Option<Box<Expr>> },
+    Record {
+        variant: usize,
+        fields: Vec<(usize, Expr)>,
+        base: Option<Box<Expr>>,
+    },
     Array(Vec<Expr>),
     Repeat(Box<Expr>),
     /// A `Vec` of `rows`, or of its one row `count` times.
-    Table { rows: Vec<Expr>, count: Option<Box<Expr>> },
+    Table {
+        rows: Vec<Expr>,
+        count: Option<Box<Expr>>,
+    },
     Field(Box<Expr>, usize),
     /// Of an array, a table, or a type with `impl Index`.
     Index(Box<Expr>, Box<Expr>),
@@ -71,9 +77,18 @@ pub enum ExprKind {
     /// A chain of conditions with their bodies, then the `else`.
     If(Vec<(Expr, Expr)>, Box<Expr>),
     Match(Box<Expr>, Vec<Arm>),
-    Block { label: Option<LabelId>, stmts: Vec<Stmt>, value: Box<Expr> },
+    Block {
+        label: Option<LabelId>,
+        stmts: Vec<Stmt>,
+        value: Box<Expr>,
+    },
     Loop(LabelId, Box<Expr>),
-    For { label: LabelId, pattern: Box<Pattern>, items: Box<Iter>, body: Box<Expr> },
+    For {
+        label: LabelId,
+        pattern: Box<Pattern>,
+        items: Box<Iter>,
+        body: Box<Expr>,
+    },
     Break(LabelId, Box<Expr>),
     Continue(LabelId),
     Return(Box<Expr>),
@@ -103,10 +118,19 @@ pub struct Arm {
 /// What a `for` loop runs over.
 #[derive(Clone)]
 pub enum Iter {
-    Range { start: Expr, end: Option<Expr>, inclusive: bool },
+    Range {
+        start: Expr,
+        end: Option<Expr>,
+        inclusive: bool,
+    },
     /// An array, or a reference to an array or table.
     Items(Expr),
-    Adapted { adaptor: Adaptor, inner: Box<Iter>, amount: Option<Expr>, span: Span },
+    Adapted {
+        adaptor: Adaptor,
+        inner: Box<Iter>,
+        amount: Option<Expr>,
+        span: Span,
+    },
     Zip(Box<Iter>, Box<Iter>),
 }
 
@@ -131,13 +155,24 @@ pub struct Pattern {
 #[derive(Clone)]
 pub enum PatternKind {
     Any,
-    Bind { local: LocalId, by_ref: bool, inner: Box<Pattern> },
+    Bind {
+        local: LocalId,
+        by_ref: bool,
+        inner: Box<Pattern>,
+    },
     Deref(Box<Pattern>),
     /// A tuple, array, struct or variant, with a pattern for every part.
-    Parts { variant: usize, parts: Vec<Pattern> },
+    Parts {
+        variant: usize,
+        parts: Vec<Pattern>,
+    },
     /// A literal or constant.
     Equals(Expr),
-    Range { start: Option<Expr>, end: Option<Expr>, inclusive: bool },
+    Range {
+        start: Option<Expr>,
+        end: Option<Expr>,
+        inclusive: bool,
+    },
     Or(Vec<Pattern>),
 }
 
@@ -166,7 +201,10 @@ impl Expr {
     }
 
     pub fn is_place(&self) -> bool {
-        matches!(self.kind, ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Deref(_))
+        matches!(
+            self.kind,
+            ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Deref(_)
+        )
     }
 
     /// The expressions and patterns directly inside this one.
@@ -175,19 +213,27 @@ impl Expr {
         let mut patterns = Vec::new();
         let exprs: Vec<&mut Self> = match &mut self.kind {
             K::Integer(_) | K::Float(_) | K::Local(_) | K::Const(_) | K::Continue(_) => vec![],
-            K::Call(_, all) | K::Array(all) | K::Operator(_, all) | K::Panic(_, all) => all.iter_mut().collect(),
-            K::Record { fields, base, .. } => fields.iter_mut().map(|field| &mut field.1).chain(base.as_deref_mut()).collect(),
+            K::Call(_, all) | K::Array(all) | K::Operator(_, all) | K::Panic(_, all) => {
+                all.iter_mut().collect()
+            }
+            K::Record { fields, base, .. } => {
+                fields.iter_mut().map(|field| &mut field.1).chain(base.as_deref_mut()).collect()
+            }
             K::Table { rows, count } => rows.iter_mut().chain(count.as_deref_mut()).collect(),
             K::Repeat(one) | K::Field(one, _) | K::Deref(one) | K::Borrow(one) | K::Cast(one) => vec![one],
             K::Unreachable(one) | K::Loop(_, one) | K::Break(_, one) | K::Return(one) => vec![one],
-            K::Index(a, b) | K::Assign(a, b) | K::AssignWith(_, a, b) | K::And(a, b) | K::Or(a, b) => vec![a, b],
+            K::Index(a, b) | K::Assign(a, b) | K::AssignWith(_, a, b) | K::And(a, b) | K::Or(a, b) => {
+                vec![a, b]
+            }
             K::Matches(pattern, value) => {
                 patterns.push(&mut **pattern);
                 vec![value]
             }
-            K::If(branches, otherwise) => {
-                branches.iter_mut().flat_map(|(condition, body)| [condition, body]).chain([&mut **otherwise]).collect()
-            }
+            K::If(branches, otherwise) => branches
+                .iter_mut()
+                .flat_map(|(condition, body)| [condition, body])
+                .chain([&mut **otherwise])
+                .collect(),
             K::Match(value, arms) => {
                 let mut exprs = vec![&mut **value];
                 for Arm { pattern, guard, body } in arms {

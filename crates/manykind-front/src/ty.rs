@@ -46,7 +46,9 @@ pub enum Head {
     Tuple,
     /// Its arguments are the item and a `Len`.
     Array,
-    Ref { mutable: bool },
+    Ref {
+        mutable: bool,
+    },
     /// A struct or enum. Only the library's have arguments.
     Adt(AdtId),
     /// A constant argument.

@@ -113,6 +113,16 @@ impl Array {
         array
     }
 
+    /// An array of one axis, in which every NaN has the same bits.
+    pub fn from_flat_bytes(scalar: Scalar, mut bytes: Vec<u8>) -> Self {
+        if scalar.is_float() {
+            bytes
+                .chunks_exact_mut(scalar.size())
+                .for_each(|value| scalar.write(value, scalar.canonical(scalar.read(value))));
+        }
+        Self { scalar, shape: vec![bytes.len() / scalar.size()], bytes }
+    }
+
     /// The same values in a shape with as many.
     pub fn reshape(self, shape: Vec<usize>) -> Self {
         Self { shape, ..self }

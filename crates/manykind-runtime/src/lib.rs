@@ -1,1 +1,31 @@
-//! Empty until its first code.
+//! Compiles, caches, allocates and launches. All of manykind's `unsafe` is here.
+
+#![allow(unsafe_code)]
+
+mod cache;
+mod cpu;
+mod cuda;
+mod device;
+mod engine;
+mod fields;
+mod resources;
+
+pub use cpu::{Cpu, host_memory};
+pub use cuda::{Cuda, Nvrtc, disassemble};
+pub use device::Device;
+pub use engine::Engine;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The device or its compiler is missing, or failed.
+    #[error("{0}")]
+    Device(String),
+    #[error("this run needs {needed} bytes of memory on the {device}, and {free} are free")]
+    Memory { needed: usize, free: usize, device: &'static str },
+    #[error(transparent)]
+    Invalid(#[from] manykind_ir::Invalid),
+    #[error("the model stopped the run")]
+    Fault(manykind_ir::Fault),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;

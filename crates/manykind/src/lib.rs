@@ -1,5 +1,34 @@
 //! Write an `enum` and a `match`; get the GPU code an expert would have tuned by hand.
+//!
+//! ```
+//! use manykind::{Model, Setup};
+//!
+//! let source = "
+//!     pub enum Account { Saving { balance: f32 }, Closed }
+//!     pub fn year(account: &mut Account) {
+//!         if let Account::Saving { balance } = account {
+//!             *balance = *balance * 1.5 + 1.0;
+//!         }
+//!     }";
+//! let model = Model::parse("accounts.rs", source)?;
+//! let mut simulation = Setup::new(&model).shape(&[1000]).start()?;
+//! simulation.step(2)?;
+//! assert_eq!(simulation.read("Saving.balance")?.to_vec::<f32>()?, [2.5; 1000]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod emit;
+mod error;
+mod model;
+mod options;
+mod parameters;
 pub mod prelude;
+mod setup;
+mod simulation;
 
+pub use error::{Error, Fault, ModelError};
 pub use manykind_ir::{Array, ArrayError, Number, Scalar};
+pub use model::{Field, Model, Parameter};
+pub use options::{Device, Math, Plan, Stage};
+pub use setup::Setup;
+pub use simulation::Simulation;

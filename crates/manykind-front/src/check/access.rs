@@ -11,7 +11,8 @@ use crate::tree::{Arm, Body, Expr, ExprKind, LabelId, Local, LocalId, Pattern, P
 use crate::ty::{Goal, Head, Ty};
 
 pub fn check(cx: &Context, body: &mut Body) -> Result<()> {
-    let mut walker = Walker { cx, locals: &body.locals, state: Some(BTreeSet::new()), jumps: FxHashMap::default() };
+    let mut walker =
+        Walker { cx, locals: &body.locals, state: Some(BTreeSet::new()), jumps: FxHashMap::default() };
     walker.consume(&mut body.value)
 }
 
@@ -54,7 +55,9 @@ fn path(place: &Expr) -> Option<(LocalId, Vec<usize>, bool)> {
             fields.extend(is_whole.then_some(*field));
             (local, fields, is_whole)
         }),
-        ExprKind::Index(base, _) | ExprKind::Deref(base) => path(base).map(|(local, fields, _)| (local, fields, false)),
+        ExprKind::Index(base, _) | ExprKind::Deref(base) => {
+            path(base).map(|(local, fields, _)| (local, fields, false))
+        }
         _ => None,
     }
 }
@@ -70,7 +73,10 @@ impl Walker<'_, '_> {
 
     /// Forgets that a local, or these fields of it, had no value.
     fn refill(&mut self, local: LocalId, fields: &[usize]) {
-        let is_mended = |fact: &Fact| *fact == Fact::Unset(local) || matches!(fact, Fact::Moved(moved, part) if *moved == local && part.starts_with(fields));
+        let is_mended = |fact: &Fact| {
+            *fact == Fact::Unset(local)
+                || matches!(fact, Fact::Moved(moved, part) if *moved == local && part.starts_with(fields))
+        };
         self.state.iter_mut().for_each(|facts| facts.retain(|fact| !is_mended(fact)));
     }
 
@@ -89,11 +95,19 @@ impl Walker<'_, '_> {
         let Some((local, fields, _)) = path(place) else { return Ok(()) };
         let name = &self.locals[local].name;
         if self.knows(&Fact::Unset(local)) {
-            return Err(error(place.span, format!("used binding `{name}` is possibly uninitialized"), "give it a value on every path before this"));
+            return Err(error(
+                place.span,
+                format!("used binding `{name}` is possibly uninitialized"),
+                "give it a value on every path before this",
+            ));
         }
         let overlaps = |fact: &Fact| matches!(fact, Fact::Moved(moved, part) if *moved == local && (part.starts_with(&fields) || fields.starts_with(part)));
         if self.state.iter().flatten().any(overlaps) {
-            return Err(error(place.span, format!("use of moved value `{name}`"), "derive `Clone` and `Copy` for its type, or borrow it"));
+            return Err(error(
+                place.span,
+                format!("use of moved value `{name}`"),
+                "derive `Clone` and `Copy` for its type, or borrow it",
+            ));
         }
         Ok(())
     }
@@ -108,7 +122,11 @@ impl Walker<'_, '_> {
             Some((local, fields, true)) => self.learn(Fact::Moved(local, fields)),
             _ if is_indirect(place) => {
                 let help = "derive `Clone` and `Copy` for its type, or borrow it";
-                return Err(error(place.span, "cannot move out of a value that is behind a reference or an index", help));
+                return Err(error(
+                    place.span,
+                    "cannot move out of a value that is behind a reference or an index",
+                    help,
+                ));
             }
             _ => {}
         }
@@ -117,12 +135,22 @@ impl Walker<'_, '_> {
 
     fn require_mutable(&self, place: &Expr, through_unique: bool, action: &str) -> Result<()> {
         let has_impl = |name: &str, own: &Ty, parameter: Ty| {
-            self.cx.require(&Goal { trait_id: self.cx.items.library_trait(name), types: [own.clone(), parameter, Ty::unit()] }, place.span)
+            self.cx.require(
+                &Goal {
+                    trait_id: self.cx.items.library_trait(name),
+                    types: [own.clone(), parameter, Ty::unit()],
+                },
+                place.span,
+            )
         };
         match &place.kind {
             ExprKind::Local(local) if !through_unique && !self.locals[*local].mutable => {
                 let name = &self.locals[*local].name;
-                Err(error(place.span, format!("cannot {action}: `{name}` is immutable, not declared as mutable"), format!("declare it as `mut {name}`")))
+                Err(error(
+                    place.span,
+                    format!("cannot {action}: `{name}` is immutable, not declared as mutable"),
+                    format!("declare it as `mut {name}`"),
+                ))
             }
             ExprKind::Field(base, _) => self.require_mutable(base, through_unique, action),
             ExprKind::Deref(base) => match base.ty.head {
@@ -131,12 +159,14 @@ impl Walker<'_, '_> {
                     let help = "take `&mut` instead; parameters and other elements can only be read";
                     Err(error(place.span, format!("cannot {action}: it is behind a `&` reference"), help))
                 }
-                _ => has_impl("DerefMut", &base.ty, Ty::unit()).and_then(|()| self.require_mutable(base, false, action)),
+                _ => has_impl("DerefMut", &base.ty, Ty::unit())
+                    .and_then(|()| self.require_mutable(base, false, action)),
             },
             ExprKind::Index(base, _) if base.ty.head == Head::Array || self.cx.items.is_table(&base.ty) => {
                 self.require_mutable(base, through_unique, action)
             }
-            ExprKind::Index(base, index) => has_impl("IndexMut", &base.ty, index.ty.clone()).and_then(|()| self.require_mutable(base, false, action)),
+            ExprKind::Index(base, index) => has_impl("IndexMut", &base.ty, index.ty.clone())
+                .and_then(|()| self.require_mutable(base, false, action)),
             _ => Ok(()),
         }
     }
@@ -151,10 +181,14 @@ impl Walker<'_, '_> {
             }
             self.refill(local, &[]);
         }
-        for (position, part) in pattern.parts().iter().enumerate().filter(|(_, part)| !part.bindings().is_empty()) {
+        for (position, part) in
+            pattern.parts().iter().enumerate().filter(|(_, part)| !part.bindings().is_empty())
+        {
             let inner = match pattern.kind {
                 PatternKind::Deref(_) => place.clone().wrap(ExprKind::Deref, part.ty.clone()),
-                PatternKind::Parts { .. } => place.clone().wrap(|whole| ExprKind::Field(whole, position), part.ty.clone()),
+                PatternKind::Parts { .. } => {
+                    place.clone().wrap(|whole| ExprKind::Field(whole, position), part.ty.clone())
+                }
                 _ => place.clone(),
             };
             self.bind(part, &inner)?;
@@ -165,7 +199,11 @@ impl Walker<'_, '_> {
     /// Evaluates what is matched, and gives a small stand-in for it.
     fn subject(&mut self, value: &mut Expr) -> Result<Expr> {
         self.inspect(value)?;
-        Ok(if value.is_place() { value.clone() } else { Expr { ty: value.ty.clone(), ..Expr::unit(value.span) } })
+        Ok(if value.is_place() {
+            value.clone()
+        } else {
+            Expr { ty: value.ty.clone(), ..Expr::unit(value.span) }
+        })
     }
 
     /// Leaves the state in which a condition holds, and returns the one in which it fails.
@@ -211,11 +249,17 @@ impl Walker<'_, '_> {
     fn assign(&mut self, place: &mut Expr) -> Result<()> {
         match path(place) {
             Some((local, fields, true)) if fields.is_empty() || !self.knows(&Fact::Unset(local)) => {
-                let is_first = fields.is_empty() && self.knows(&Fact::DeclaredLate(local)) && !self.knows(&Fact::SetLate(local));
+                let is_first = fields.is_empty()
+                    && self.knows(&Fact::DeclaredLate(local))
+                    && !self.knows(&Fact::SetLate(local));
                 if is_first {
                     self.learn(Fact::SetLate(local));
                 } else if self.state.is_some() {
-                    self.require_mutable(place, false, if fields.is_empty() { "assign twice" } else { "assign" })?;
+                    self.require_mutable(
+                        place,
+                        false,
+                        if fields.is_empty() { "assign twice" } else { "assign" },
+                    )?;
                 }
                 self.refill(local, &fields);
                 Ok(())
@@ -229,7 +273,9 @@ impl Walker<'_, '_> {
             Stmt::Expr(expr) => self.consume(expr),
             Stmt::Let { pattern, value: None, .. } => {
                 for local in pattern.bindings() {
-                    self.state.iter_mut().for_each(|facts| facts.retain(|fact| *fact != Fact::SetLate(local)));
+                    self.state
+                        .iter_mut()
+                        .for_each(|facts| facts.retain(|fact| *fact != Fact::SetLate(local)));
                     self.refill(local, &[]);
                     self.learn(Fact::DeclaredLate(local));
                     self.learn(Fact::Unset(local));
@@ -269,9 +315,13 @@ impl Walker<'_, '_> {
         }
         let borrows_mutably = expr.ty.head == Head::Ref { mutable: true };
         match &mut expr.kind {
-            ExprKind::Borrow(place) if borrows_mutably => self.inspect(place).and_then(|()| self.require_mutable(place, false, "borrow as mutable"))?,
+            ExprKind::Borrow(place) if borrows_mutably => {
+                self.inspect(place).and_then(|()| self.require_mutable(place, false, "borrow as mutable"))?
+            }
             ExprKind::Borrow(place) => self.inspect(place)?,
-            ExprKind::Operator(operator, operands) if operator.compares() => operands.iter_mut().try_for_each(|operand| self.inspect(operand))?,
+            ExprKind::Operator(operator, operands) if operator.compares() => {
+                operands.iter_mut().try_for_each(|operand| self.inspect(operand))?
+            }
             ExprKind::Panic(_, shown) => shown.iter_mut().try_for_each(|value| self.inspect(value))?,
             ExprKind::Record { fields, base: Some(base), .. } => {
                 fields.iter_mut().try_for_each(|field| self.consume(&mut field.1))?;

@@ -21,7 +21,9 @@ pub(super) enum Meaning {
 
 impl Checker<'_, '_> {
     fn find_local(&self, name: &str) -> Result<Option<LocalId>> {
-        let Some(&(local, home)) = self.by_name.get(name).and_then(|shadowed| shadowed.last()) else { return Ok(None) };
+        let Some(&(local, home)) = self.by_name.get(name).and_then(|shadowed| shadowed.last()) else {
+            return Ok(None);
+        };
         // An item of an inner block hides an outer local.
         for block in self.cx.items.ancestors(self.scope.module).take_while(|&module| module != home) {
             if self.cx.items.defines(block, Namespace::Value, name)?.is_some() {
@@ -31,7 +33,12 @@ impl Checker<'_, '_> {
         Ok(Some(local))
     }
 
-    pub(super) fn meaning(&mut self, qself: Option<&syn::QSelf>, path: &syn::Path, space: Namespace) -> Result<Meaning> {
+    pub(super) fn meaning(
+        &mut self,
+        qself: Option<&syn::QSelf>,
+        path: &syn::Path,
+        space: Namespace,
+    ) -> Result<Meaning> {
         let segments: Vec<&syn::PathSegment> = path.segments.iter().collect();
         let (before, last) = (&segments[..segments.len() - 1], segments[segments.len() - 1]);
         if let Some(qself) = qself {
@@ -47,21 +54,30 @@ impl Checker<'_, '_> {
             if let Some(local) = self.find_local(&name)? {
                 return Ok(Meaning::Local(local));
             }
-            if ident != "Self" && self.scope.generic(&name).is_none() && self.cx.items.lookup(self.scope.module, space, &name)?.is_none() {
+            if ident != "Self"
+                && self.scope.generic(&name).is_none()
+                && self.cx.items.lookup(self.scope.module, space, &name)?.is_none()
+            {
                 return Err(self.unknown_value(ident));
             }
         }
-        let (prefix, used) = self.cx.type_prefix(&segments, space, &self.scope, &mut self.infer.holes(), true)?;
+        let (prefix, used) =
+            self.cx.type_prefix(&segments, space, &self.scope, &mut self.infer.holes(), true)?;
         match (prefix, segments.len() - used) {
             (Prefix::Type(ty), 0) => match ty.head {
                 Head::Len(len) => Ok(Meaning::Length(len)),
                 Head::Adt(_) if !self.cx.items.is_enum(&ty) => Ok(Meaning::Constructor(ty, 0)),
-                _ => Err(error(Span::of(path), format!("expected a struct or a value, found type `{}`", self.show(&ty)), "name one of its variants")),
+                _ => Err(error(
+                    Span::of(path),
+                    format!("expected a struct or a value, found type `{}`", self.show(&ty)),
+                    "name one of its variants",
+                )),
             },
             (Prefix::Type(ty), 1) => self.associated(ty, last),
             (Prefix::Other(Res::Variant(adt, variant)), 0) => {
                 let generics = Some(self.cx.items.adts[adt].generics);
-                let args = self.cx.generic_arguments(last, generics, &self.scope, &mut self.infer.holes(), true)?;
+                let args =
+                    self.cx.generic_arguments(last, generics, &self.scope, &mut self.infer.holes(), true)?;
                 Ok(Meaning::Constructor(Ty::new(Head::Adt(adt), args), variant))
             }
             (Prefix::Other(Res::Fn(id)), 0) => self.instantiate(id, Vec::new(), last).map(Meaning::Function),
@@ -69,7 +85,11 @@ impl Checker<'_, '_> {
                 let own = self.infer.fresh(super::Class::Any);
                 self.trait_item(before, own, last)
             }
-            _ => Err(error(Span::of(path), "this path does not name a value", "name a constant, a function or a variant")),
+            _ => Err(error(
+                Span::of(path),
+                "this path does not name a value",
+                "name a constant, a function or a variant",
+            )),
         }
     }
 
@@ -80,13 +100,22 @@ impl Checker<'_, '_> {
         diagnostic
     }
 
-    fn trait_item(&mut self, trait_path: &[&syn::PathSegment], own: Ty, item: &syn::PathSegment) -> Result<Meaning> {
+    fn trait_item(
+        &mut self,
+        trait_path: &[&syn::PathSegment],
+        own: Ty,
+        item: &syn::PathSegment,
+    ) -> Result<Meaning> {
         let goal = self.cx.trait_path(trait_path, own, &self.scope, &mut self.infer.holes(), true)?;
         let declared = &self.cx.items.traits[goal.trait_id];
         let Some(id) = self.cx.items.find_item(&declared.items, &name(&item.ident)) else {
             let names = declared.items.iter().map(|&id| self.cx.items.fns[id].name.as_str());
             let message = format!("cannot find `{}` in trait `{}`", item.ident, declared.name);
-            return Err(error(item.ident.span(), message, suggest(&name(&item.ident), names, "declare it in the trait")));
+            return Err(error(
+                item.ident.span(),
+                message,
+                suggest(&name(&item.ident), names, "declare it in the trait"),
+            ));
         };
         self.instantiate(id, goal.types.to_vec(), item).map(Meaning::Function)
     }
@@ -104,18 +133,37 @@ impl Checker<'_, '_> {
     }
 
     /// Completes the generic arguments of a function, given those of its impl or trait, and demands their bounds.
-    pub(super) fn instantiate(&mut self, id: FnId, mut types: Vec<Ty>, segment: &syn::PathSegment) -> Result<Instance> {
+    pub(super) fn instantiate(
+        &mut self,
+        id: FnId,
+        mut types: Vec<Ty>,
+        segment: &syn::PathSegment,
+    ) -> Result<Instance> {
         let (function, span) = (&self.cx.items.fns[id], segment.ident.span().into());
         if let Owner::Impl(_) = function.owner
             && !self.cx.items.can_see(self.scope.module, function.visibility)
         {
-            return Err(error(span, format!("`{}` is private", function.name), "mark it `pub` in its `impl`"));
+            return Err(error(
+                span,
+                format!("`{}` is private", function.name),
+                "mark it `pub` in its `impl`",
+            ));
         }
         if let (Owner::Trait(trait_id), [own, parameter, output]) = (function.owner, &types[..]) {
             self.demand(Goal { trait_id, types: [own.clone(), parameter.clone(), output.clone()] }, span)?;
         }
-        let generics = if let FunctionSyntax::Fn(signature, _) = function.syntax { Some(&signature.generics) } else { None };
-        types.extend(self.cx.generic_arguments(segment, generics, &self.scope, &mut self.infer.holes(), true)?);
+        let generics = if let FunctionSyntax::Fn(signature, _) = function.syntax {
+            Some(&signature.generics)
+        } else {
+            None
+        };
+        types.extend(self.cx.generic_arguments(
+            segment,
+            generics,
+            &self.scope,
+            &mut self.infer.holes(),
+            true,
+        )?);
         let instance = Instance { id, types: types.iter().map(|ty| self.infer.resolve(ty)).collect() };
         if let Some(generics) = generics.filter(|generics| !generics.params.is_empty()) {
             for goal in self.cx.bounds(generics, &self.cx.scope(&instance)?)? {
@@ -139,7 +187,11 @@ impl Checker<'_, '_> {
             _ => return self.check_fields_visible(ty, variant, span),
         };
         let expected = if is_tuple { "a function or tuple variant" } else { "a value or unit variant" };
-        Err(error(span, format!("expected {expected}, but `{name}` has {form}"), format!("write `{written}`")))
+        Err(error(
+            span,
+            format!("expected {expected}, but `{name}` has {form}"),
+            format!("write `{written}`"),
+        ))
     }
 
     pub(super) fn path(&mut self, path: &syn::ExprPath) -> Result<Expr> {
@@ -151,7 +203,13 @@ impl Checker<'_, '_> {
                 let ty = self.cx.signature(&instance)?.result;
                 (ExprKind::Const(instance), ty)
             }
-            Meaning::Function(_) => return Err(outside(span, "functions as values", "call it, with its arguments in parentheses")),
+            Meaning::Function(_) => {
+                return Err(outside(
+                    span,
+                    "functions as values",
+                    "call it, with its arguments in parentheses",
+                ));
+            }
             Meaning::Constructor(ty, variant) => {
                 self.require_form(&ty, variant, false, span)?;
                 (ExprKind::Record { variant, fields: Vec::new(), base: None }, ty)
@@ -162,7 +220,9 @@ impl Checker<'_, '_> {
 
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> Result<Expr> {
         let name_span = Span::of(&call.func);
-        let not_callable = || error(name_span, "expected a function", "only a named function or a tuple variant can be called");
+        let not_callable = || {
+            error(name_span, "expected a function", "only a named function or a tuple variant can be called")
+        };
         let syn::Expr::Path(path) = &*call.func else {
             return Err(self.expr(&call.func, None).err().unwrap_or_else(not_callable));
         };
@@ -176,16 +236,26 @@ impl Checker<'_, '_> {
             Meaning::Constructor(ty, variant) => {
                 self.require_form(&ty, variant, true, name_span)?;
                 let args = self.arguments(&call.args, &self.cx.field_types(&ty, variant)?, name_span)?;
-                Ok(Expr::new(ExprKind::Record { variant, fields: args.into_iter().enumerate().collect(), base: None }, ty, span))
+                Ok(Expr::new(
+                    ExprKind::Record { variant, fields: args.into_iter().enumerate().collect(), base: None },
+                    ty,
+                    span,
+                ))
             }
             _ => Err(not_callable()),
         }
     }
 
-    pub(super) fn arguments(&mut self, args: &Punctuated<syn::Expr, syn::Token![,]>, params: &[Ty], span: Span) -> Result<Vec<Expr>> {
+    pub(super) fn arguments(
+        &mut self,
+        args: &Punctuated<syn::Expr, syn::Token![,]>,
+        params: &[Ty],
+        span: Span,
+    ) -> Result<Vec<Expr>> {
         if args.len() != params.len() {
             let types: Vec<String> = params.iter().map(|param| self.show(param)).collect();
-            let message = format!("this takes {}, but is given {}", plural(params.len(), "argument"), args.len());
+            let message =
+                format!("this takes {}, but is given {}", plural(params.len(), "argument"), args.len());
             return Err(error(span, message, format!("pass ({})", types.join(", "))));
         }
         let args = args.iter().zip(params).map(|(arg, param)| self.expect(arg, param)).collect();

@@ -1,8 +1,8 @@
 //! Blocks, branches, loops and jumps.
 
+use super::Checker;
 use super::infer::Class;
 use super::operators::joined;
-use super::Checker;
 use crate::diagnostic::{Result, Span, error, outside};
 use crate::tree::{Arm, Expr, ExprKind, LabelId, Pattern, PatternKind, Stmt};
 use crate::ty::{Head, Ty};
@@ -58,7 +58,13 @@ impl Checker<'_, '_> {
     }
 
     /// Runs `check` with a new target for `break`, and returns the target too.
-    fn within<T>(&mut self, name: Option<&syn::Label>, sort: Sort, expected: Option<&Ty>, check: impl FnOnce(&mut Self, LabelId) -> Result<T>) -> Result<(T, Target)> {
+    fn within<T>(
+        &mut self,
+        name: Option<&syn::Label>,
+        sort: Sort,
+        expected: Option<&Ty>,
+        check: impl FnOnce(&mut Self, LabelId) -> Result<T>,
+    ) -> Result<(T, Target)> {
         let (name, label) = (name.map(|label| label.name.to_string()), self.labels);
         self.labels += 1;
         self.targets.push(Target { name, label, sort, value: Merge::new(expected) });
@@ -66,12 +72,22 @@ impl Checker<'_, '_> {
         Ok((checked, self.targets.remove(self.targets.len() - 1)))
     }
 
-    pub(super) fn block(&mut self, block: &syn::Block, label: Option<&syn::Label>, expected: Option<&Ty>) -> Result<Expr> {
+    pub(super) fn block(
+        &mut self,
+        block: &syn::Block,
+        label: Option<&syn::Label>,
+        expected: Option<&Ty>,
+    ) -> Result<Expr> {
         let span = block.brace_token.span.join().into();
         if label.is_some() {
-            let (value, mut target) = self.within(label, Sort::Block, expected, |checker, _| checker.block(block, None, expected))?;
+            let (value, mut target) =
+                self.within(label, Sort::Block, expected, |checker, _| checker.block(block, None, expected))?;
             let value = Box::new(self.merge(&mut target.value, value)?);
-            return Ok(Expr::new(ExprKind::Block { label: Some(target.label), stmts: Vec::new(), value }, target.value.finish(), span));
+            return Ok(Expr::new(
+                ExprKind::Block { label: Some(target.label), stmts: Vec::new(), value },
+                target.value.finish(),
+                span,
+            ));
         }
         let before = std::mem::take(&mut self.diverges);
         let (stmts, tail) = self.scoped(|checker| checker.statements(block, expected))?;
@@ -94,12 +110,21 @@ impl Checker<'_, '_> {
             let is_last = position + 1 == block.stmts.len();
             let (expr, has_semicolon) = match stmt {
                 syn::Stmt::Item(_) if module.is_some() => continue,
-                syn::Stmt::Item(item) => return Err(outside(Span::of(item), "items in this place", "move it out of the expression")),
+                syn::Stmt::Item(item) => {
+                    return Err(outside(
+                        Span::of(item),
+                        "items in this place",
+                        "move it out of the expression",
+                    ));
+                }
                 syn::Stmt::Local(local) => {
                     stmts.push(self.declaration(local)?);
                     continue;
                 }
-                syn::Stmt::Expr(expr, semicolon) => (self.expr(expr, expected.filter(|_| is_last && semicolon.is_none()))?, semicolon.is_some()),
+                syn::Stmt::Expr(expr, semicolon) => (
+                    self.expr(expr, expected.filter(|_| is_last && semicolon.is_none()))?,
+                    semicolon.is_some(),
+                ),
                 syn::Stmt::Macro(call) => (self.macro_call(&call.mac)?, call.semi_token.is_some()),
             };
             self.diverges |= expr.ty.head == Head::Never;
@@ -107,7 +132,8 @@ impl Checker<'_, '_> {
                 (true, _) => stmts.push(Stmt::Expr(expr)),
                 (false, false) => stmts.push(Stmt::Expr(self.coerce(expr, &Ty::unit())?)),
                 (false, true) => {
-                    let tail = if expected.is_some() { self.merge(&mut Merge::new(expected), expr)? } else { expr };
+                    let tail =
+                        if expected.is_some() { self.merge(&mut Merge::new(expected), expr)? } else { expr };
                     return Ok((stmts, Some(tail)));
                 }
             }
@@ -130,11 +156,17 @@ impl Checker<'_, '_> {
             None => None,
         };
         if let Some(block) = otherwise.as_ref().filter(|block| block.ty.head != Head::Never) {
-            return Err(error(block.span, "the `else` of a `let .. else` does not diverge", "end it with `return`, `break`, `continue` or `panic!`"));
+            return Err(error(
+                block.span,
+                "the `else` of a `let .. else` does not diverge",
+                "end it with `return`, `break`, `continue` or `panic!`",
+            ));
         }
         let inferred = value.as_ref().map(|value| value.ty.clone()).filter(|ty| ty.head != Head::Never);
         let ty = declared.or(inferred).unwrap_or_else(|| self.infer.fresh(Class::Any));
-        let value = value.map(|value| if value.ty.head == Head::Never { self.coerce(value, &ty) } else { Ok(value) }).transpose()?;
+        let value = value
+            .map(|value| if value.ty.head == Head::Never { self.coerce(value, &ty) } else { Ok(value) })
+            .transpose()?;
         Ok(Stmt::Let { pattern: self.pattern(pattern, &ty)?, value, otherwise })
     }
 
@@ -155,10 +187,13 @@ impl Checker<'_, '_> {
     }
 
     pub(super) fn branch(&mut self, mut syntax: &syn::ExprIf, expected: Option<&Ty>) -> Result<Expr> {
-        let (start, mut merge, mut branches) = (Span::from(syntax.if_token.span), Merge::new(expected), Vec::new());
+        let (start, mut merge, mut branches) =
+            (Span::from(syntax.if_token.span), Merge::new(expected), Vec::new());
         let before = self.diverges;
         let otherwise = loop {
-            let (condition, body) = self.scoped(|checker| Ok((checker.condition(&syntax.cond)?, checker.block(&syntax.then_branch, None, expected)?)))?;
+            let (condition, body) = self.scoped(|checker| {
+                Ok((checker.condition(&syntax.cond)?, checker.block(&syntax.then_branch, None, expected)?))
+            })?;
             let body = self.merge(&mut merge, body)?;
             let span = body.span;
             branches.push((condition, body));
@@ -178,7 +213,10 @@ impl Checker<'_, '_> {
         let value = self.expr(&syntax.expr, None)?;
         let (mut merge, mut arms) = (Merge::new(expected), Vec::new());
         // rustc checks all patterns first, which can settle the value's type for the bodies.
-        let patterns = syntax.arms.iter().map(|arm| self.pattern_among(unguarded(&arm.pat).0, &value.ty, &mut Vec::new()));
+        let patterns = syntax
+            .arms
+            .iter()
+            .map(|arm| self.pattern_among(unguarded(&arm.pat).0, &value.ty, &mut Vec::new()));
         for (arm, pattern) in syntax.arms.iter().zip(patterns.collect::<Result<Vec<_>>>()?) {
             let (guard, body) = self.perhaps(|checker| {
                 checker.scoped(|checker| {
@@ -199,7 +237,9 @@ impl Checker<'_, '_> {
     }
 
     pub(super) fn endless_loop(&mut self, syntax: &syn::ExprLoop, expected: Option<&Ty>) -> Result<Expr> {
-        let (body, target) = self.within(syntax.label.as_ref(), Sort::Loop, expected, |checker, _| checker.loop_body(&syntax.body))?;
+        let (body, target) = self.within(syntax.label.as_ref(), Sort::Loop, expected, |checker, _| {
+            checker.loop_body(&syntax.body)
+        })?;
         let span = Span::from(syntax.loop_token.span).to(body.span);
         Ok(Expr::new(ExprKind::Loop(target.label, Box::new(body)), target.value.finish(), span))
     }
@@ -216,20 +256,37 @@ impl Checker<'_, '_> {
 
     pub(super) fn for_loop(&mut self, syntax: &syn::ExprForLoop) -> Result<Expr> {
         let (items, item) = self.iterator(&syntax.expr)?;
-        let ((pattern, body), target) = self.within(syntax.label.as_ref(), Sort::Counted, None, |checker, _| {
-            Ok((Box::new(checker.pattern(&syntax.pat, &item)?), Box::new(checker.loop_body(&syntax.body)?)))
-        })?;
+        let ((pattern, body), target) =
+            self.within(syntax.label.as_ref(), Sort::Counted, None, |checker, _| {
+                Ok((
+                    Box::new(checker.pattern(&syntax.pat, &item)?),
+                    Box::new(checker.loop_body(&syntax.body)?),
+                ))
+            })?;
         let span = Span::from(syntax.for_token.span).to(body.span);
-        Ok(Expr::new(ExprKind::For { label: target.label, pattern, items: Box::new(items), body }, Ty::unit(), span))
+        Ok(Expr::new(
+            ExprKind::For { label: target.label, pattern, items: Box::new(items), body },
+            Ty::unit(),
+            span,
+        ))
     }
 
     fn target(&self, name: Option<&syn::Lifetime>, span: Span) -> Result<usize> {
         let Some(name) = name else {
-            let innermost = self.targets.len().checked_sub(1).filter(|&last| self.targets[last].sort != Sort::Block);
-            return innermost.ok_or_else(|| error(span, "this jump is not directly inside a loop", "use `return`, or name a label"));
+            let innermost =
+                self.targets.len().checked_sub(1).filter(|&last| self.targets[last].sort != Sort::Block);
+            return innermost.ok_or_else(|| {
+                error(span, "this jump is not directly inside a loop", "use `return`, or name a label")
+            });
         };
         let found = self.targets.iter().rposition(|target| target.name == Some(name.to_string()));
-        found.ok_or_else(|| error(Span::of(name), format!("use of undeclared label `{name}`"), format!("put `{name}:` before a loop")))
+        found.ok_or_else(|| {
+            error(
+                Span::of(name),
+                format!("use of undeclared label `{name}`"),
+                format!("put `{name}:` before a loop"),
+            )
+        })
     }
 
     pub(super) fn break_out(&mut self, syntax: &syn::ExprBreak) -> Result<Expr> {
@@ -237,7 +294,11 @@ impl Checker<'_, '_> {
         let target = self.target(syntax.label.as_ref(), span)?;
         let value = match &syntax.expr {
             Some(_) if self.targets[target].sort == Sort::Counted => {
-                return Err(error(span, "`break` with a value from a `while` or `for` loop", "only `loop` gives a value"));
+                return Err(error(
+                    span,
+                    "`break` with a value from a `while` or `for` loop",
+                    "only `loop` gives a value",
+                ));
             }
             Some(value) => self.expr(value, self.targets[target].value.ty.clone().as_ref())?,
             None => Expr::unit(span),
@@ -259,7 +320,9 @@ impl Checker<'_, '_> {
     }
 
     fn result_type(&self, span: Span) -> Result<Ty> {
-        self.result.clone().ok_or_else(|| error(span, "cannot return from outside a function", "give the constant its value directly"))
+        self.result.clone().ok_or_else(|| {
+            error(span, "cannot return from outside a function", "give the constant its value directly")
+        })
     }
 
     pub(super) fn return_from(&mut self, syntax: &syn::ExprReturn) -> Result<Expr> {
@@ -276,7 +339,11 @@ impl Checker<'_, '_> {
         let (option, span) = (self.expr(&syntax.expr, None)?, syntax.question_token.span.into());
         let result = self.result_type(span)?;
         if self.cx.items.library_type_name(&result) != Some("Option") {
-            return Err(error(span, "`?` can only be used in a function that returns `Option`", "use `let .. else`"));
+            return Err(error(
+                span,
+                "`?` can only be used in a function that returns `Option`",
+                "use `let .. else`",
+            ));
         }
         let none = Expr::new(ExprKind::Record { variant: 0, fields: Vec::new(), base: None }, result, span);
         self.unwrap_or_leave(option, none.wrap(ExprKind::Return, Ty::never()))
@@ -288,8 +355,13 @@ impl Checker<'_, '_> {
         let ty = self.cx.items.option(item.clone());
         self.unify(&option.ty, &ty, option.span)?;
         let (binding, value) = self.temporary(&item, span);
-        let some = Pattern { kind: PatternKind::Parts { variant: 1, parts: vec![binding] }, ty: ty.clone(), span };
-        let arms = [(some, value), (Pattern::any(ty, span), leave)].map(|(pattern, body)| Arm { pattern, guard: None, body });
+        let some =
+            Pattern { kind: PatternKind::Parts { variant: 1, parts: vec![binding] }, ty: ty.clone(), span };
+        let arms = [(some, value), (Pattern::any(ty, span), leave)].map(|(pattern, body)| Arm {
+            pattern,
+            guard: None,
+            body,
+        });
         Ok(Expr::new(ExprKind::Match(Box::new(option), arms.into()), item, span))
     }
 }

@@ -14,19 +14,32 @@ use crate::ty::{Head, Ty};
 pub fn require_exhaustive(cx: &Context, value: &Expr, arms: &[Arm]) -> Result<()> {
     let patterns = arms.iter().filter(|arm| arm.guard.is_none()).map(|arm| &arm.pattern);
     match missing(cx, &value.ty, patterns, value.span)? {
-        Some(case) => Err(error(value.span, format!("non-exhaustive patterns: `{case}` not covered"), format!("add an arm `{case} => ..`"))),
+        Some(case) => Err(error(
+            value.span,
+            format!("non-exhaustive patterns: `{case}` not covered"),
+            format!("add an arm `{case} => ..`"),
+        )),
         None => Ok(()),
     }
 }
 
 pub fn require_irrefutable(cx: &Context, pattern: &Pattern) -> Result<()> {
     match missing(cx, &pattern.ty, [pattern].into_iter(), pattern.span)? {
-        Some(case) => Err(error(pattern.span, format!("refutable pattern: `{case}` not covered"), "use `let .. else`, `if let` or `match`")),
+        Some(case) => Err(error(
+            pattern.span,
+            format!("refutable pattern: `{case}` not covered"),
+            "use `let .. else`, `if let` or `match`",
+        )),
         None => Ok(()),
     }
 }
 
-fn missing<'p>(cx: &Context, ty: &Ty, patterns: impl Iterator<Item = &'p Pattern>, span: Span) -> Result<Option<String>> {
+fn missing<'p>(
+    cx: &Context,
+    ty: &Ty,
+    patterns: impl Iterator<Item = &'p Pattern>,
+    span: Span,
+) -> Result<Option<String>> {
     let rows = patterns.map(|pattern| vec![Some(pattern)]).collect();
     let witness = Search { cx, span, steps: 0 }.search(rows, vec![ty.clone()])?;
     Ok(witness.and_then(|mut columns| columns.pop()))
@@ -55,7 +68,11 @@ impl Search<'_, '_> {
     fn search(&mut self, rows: Vec<Row>, mut types: Vec<Ty>) -> Result<Option<Vec<String>>> {
         self.steps += 1 + rows.iter().map(Vec::len).sum::<usize>() / 16;
         if self.steps > limits::PATTERN_STEPS {
-            return Err(error(self.span, "these patterns are too complex to check", "end the `match` with a `_` arm"));
+            return Err(error(
+                self.span,
+                "these patterns are too complex to check",
+                "end the `match` with a `_` arm",
+            ));
         }
         if rows.iter().any(|row| row.iter().all(|pattern| pattern.is_none_or(matches_anything))) {
             return Ok(None);
@@ -65,7 +82,10 @@ impl Search<'_, '_> {
         rows.into_iter().for_each(|row| simplify_head(row, &mut simple));
         for case in self.cases(&ty, &simple)? {
             let parts = self.part_types(&ty, case)?;
-            let narrowed = simple.iter().filter_map(|row| self.narrow(row, case, parts.len()).transpose()).collect::<Result<_>>()?;
+            let narrowed = simple
+                .iter()
+                .filter_map(|row| self.narrow(row, case, parts.len()).transpose())
+                .collect::<Result<_>>()?;
             let columns = types.iter().chain(parts.iter().rev()).cloned().collect();
             if let Some(mut witness) = self.search(narrowed, columns)? {
                 let parts: Vec<String> = witness.drain(types.len()..).rev().collect();
@@ -86,9 +106,14 @@ impl Search<'_, '_> {
                 let (least, greatest) = prim.scalar.range();
                 let mut starts = BTreeSet::from([least, greatest + 1]);
                 for head in heads {
-                    starts.extend(self.interval(head)?.into_iter().flat_map(|(first, last)| [first, last + 1]));
+                    starts
+                        .extend(self.interval(head)?.into_iter().flat_map(|(first, last)| [first, last + 1]));
                 }
-                starts.iter().zip(starts.iter().skip(1)).map(|(&first, &next)| Case::Between(first, next - 1)).collect()
+                starts
+                    .iter()
+                    .zip(starts.iter().skip(1))
+                    .map(|(&first, &next)| Case::Between(first, next - 1))
+                    .collect()
             }
             _ => (0..self.cx.variant_count(ty)).map(Case::Variant).collect(),
         })
@@ -97,7 +122,8 @@ impl Search<'_, '_> {
     /// The first and last integer that a pattern matches.
     fn interval(&self, pattern: &Pattern) -> Result<Option<(i128, i128)>> {
         let Some(scalar) = pattern.ty.scalar() else { return Ok(None) };
-        let number = |value: &Expr| pattern_value(self.cx, value).map(|bits| bits.map(|bits| scalar.integer(bits)));
+        let number =
+            |value: &Expr| pattern_value(self.cx, value).map(|bits| bits.map(|bits| scalar.integer(bits)));
         Ok(match &pattern.kind {
             PatternKind::Equals(value) => number(value)?.map(|only| (only, only)),
             PatternKind::Range { start, end, inclusive } => {
@@ -120,15 +146,22 @@ impl Search<'_, '_> {
     /// The row with its head replaced by that head's parts, if the head matches `case`.
     fn narrow<'p>(&self, row: &Row<'p>, case: Case, parts: usize) -> Result<Option<Row<'p>>> {
         let rest = row[..row.len() - 1].iter().copied();
-        let Some(head) = row[row.len() - 1] else { return Ok(Some(rest.chain(std::iter::repeat_n(None, parts)).collect())) };
+        let Some(head) = row[row.len() - 1] else {
+            return Ok(Some(rest.chain(std::iter::repeat_n(None, parts)).collect()));
+        };
         let matches = match (&head.kind, case) {
             (PatternKind::Deref(_), _) => true,
             (PatternKind::Parts { variant, .. }, Case::Variant(wanted)) => *variant == wanted,
             // A constant without parts, such as `Kind::DEFAULT`, stands for its variant.
-            (PatternKind::Equals(Expr { kind: crate::tree::ExprKind::Const(constant), .. }), Case::Variant(wanted)) if parts == 0 => {
+            (
+                PatternKind::Equals(Expr { kind: crate::tree::ExprKind::Const(constant), .. }),
+                Case::Variant(wanted),
+            ) if parts == 0 => {
                 self.cx.constant(constant)?.first().is_none_or(|&variant| variant == wanted as u64)
             }
-            (_, Case::Between(first, last)) => self.interval(head)?.is_some_and(|interval| interval.0 <= first && last <= interval.1),
+            (_, Case::Between(first, last)) => {
+                self.interval(head)?.is_some_and(|interval| interval.0 <= first && last <= interval.1)
+            }
             _ => false,
         };
         Ok(matches.then(|| rest.chain(head.parts().iter().rev().map(Some)).collect()))
@@ -139,20 +172,33 @@ impl Search<'_, '_> {
         match (case, ty.head) {
             (Case::Between(first, _), _) if ty.scalar() == Some(Scalar::Bool) => (first == 1).to_string(),
             (Case::Between(first, last), _) if first == last => first.to_string(),
-            (Case::Between(first, last), Head::Prim(prim)) if last == prim.scalar.range().1 => format!("{first}.."),
-            (Case::Between(first, last), Head::Prim(prim)) if first == prim.scalar.range().0 && first < 0 => format!("..={last}"),
+            (Case::Between(first, last), Head::Prim(prim)) if last == prim.scalar.range().1 => {
+                format!("{first}..")
+            }
+            (Case::Between(first, last), Head::Prim(prim)) if first == prim.scalar.range().0 && first < 0 => {
+                format!("..={last}")
+            }
             (Case::Between(first, last), _) => format!("{first}..={last}"),
             (Case::Other, _) => "_".to_owned(),
             (Case::Variant(variant), Head::Adt(id)) => {
                 let (adt, variant) = (&self.cx.items.adts[id], &self.cx.items.adts[id].variants[variant]);
                 let is_qualified = adt.is_enum && self.cx.items.library_type_name(ty) != Some("Option");
-                let name = if is_qualified { format!("{}::{}", adt.name, variant.name) } else { variant.name.clone() };
+                let name = if is_qualified {
+                    format!("{}::{}", adt.name, variant.name)
+                } else {
+                    variant.name.clone()
+                };
                 let named = variant.fields.iter().zip(parts).filter(|(_, part)| *part != "_");
                 match variant.syntax {
                     syn::Fields::Unit => name,
                     syn::Fields::Unnamed(_) => format!("{name}({list})"),
                     syn::Fields::Named(_) => {
-                        format!("{name} {{ {}.. }}", named.map(|(field, part)| format!("{}: {part}, ", field.name)).collect::<String>())
+                        format!(
+                            "{name} {{ {}.. }}",
+                            named
+                                .map(|(field, part)| format!("{}: {part}, ", field.name))
+                                .collect::<String>()
+                        )
                     }
                 }
             }
@@ -168,7 +214,9 @@ fn matches_anything(pattern: &Pattern) -> bool {
     match &pattern.kind {
         PatternKind::Any => true,
         PatternKind::Bind { inner, .. } | PatternKind::Deref(inner) => matches_anything(inner),
-        PatternKind::Parts { parts, .. } => !matches!(pattern.ty.head, Head::Adt(_)) && parts.iter().all(matches_anything),
+        PatternKind::Parts { parts, .. } => {
+            !matches!(pattern.ty.head, Head::Adt(_)) && parts.iter().all(matches_anything)
+        }
         _ => false,
     }
 }

@@ -27,7 +27,9 @@ impl Checker<'_, '_> {
     fn form(&mut self, syntax: &Syntax, expected: Option<&Ty>) -> Result<Expr> {
         match syntax {
             Syntax::Lit(literal) => self.literal(&literal.lit),
-            Syntax::Paren(inner) => Ok(Expr { span: inner.paren_token.span.join().into(), ..self.expr(&inner.expr, expected)? }),
+            Syntax::Paren(inner) => {
+                Ok(Expr { span: inner.paren_token.span.join().into(), ..self.expr(&inner.expr, expected)? })
+            }
             Syntax::Path(path) => self.path(path),
             Syntax::Call(call) => self.call(call),
             Syntax::MethodCall(call) => self.method_call(call),
@@ -66,19 +68,35 @@ impl Checker<'_, '_> {
         let span = literal.span().into();
         let (digits, suffix, class) = match literal {
             syn::Lit::Bool(truth) => return Ok(Expr::truth(truth.value, span)),
-            syn::Lit::Int(number) if number.suffix().starts_with('f') => (number.base10_digits(), number.suffix(), Class::Float),
+            syn::Lit::Int(number) if number.suffix().starts_with('f') => {
+                (number.base10_digits(), number.suffix(), Class::Float)
+            }
             syn::Lit::Int(number) => (number.base10_digits(), number.suffix(), Class::Integer),
             syn::Lit::Float(number) => (number.base10_digits(), number.suffix(), Class::Float),
-            _ => return Err(outside(span, "strings and characters", "use numbers or an enum; only a panic's message is text")),
+            _ => {
+                return Err(outside(
+                    span,
+                    "strings and characters",
+                    "use numbers or an enum; only a panic's message is text",
+                ));
+            }
         };
         let ty = match Prim::named(suffix).map(Ty::of) {
             _ if suffix.is_empty() => self.infer.fresh(class),
             Some(ty) if self.infer.number_class(&ty) == Some(class) => ty,
-            _ => return Err(error(span, format!("invalid suffix `{suffix}` for this number"), "use a type of 8 to 64 bits")),
+            _ => {
+                return Err(error(
+                    span,
+                    format!("invalid suffix `{suffix}` for this number"),
+                    "use a type of 8 to 64 bits",
+                ));
+            }
         };
         let kind = match class {
             Class::Float => ExprKind::Float(digits.to_owned()),
-            _ => ExprKind::Integer(digits.parse().map_err(|_| error(span, "integer literal is too large", "write a float"))?),
+            _ => ExprKind::Integer(
+                digits.parse().map_err(|_| error(span, "integer literal is too large", "write a float"))?,
+            ),
         };
         Ok(Expr::new(kind, ty, span))
     }
@@ -102,12 +120,16 @@ impl Checker<'_, '_> {
     }
 
     fn item_type(&mut self, expected: Option<&Ty>) -> Ty {
-        self.expected_parts(expected, Head::Array).into_iter().next().unwrap_or_else(|| self.infer.fresh(Class::Any))
+        self.expected_parts(expected, Head::Array)
+            .into_iter()
+            .next()
+            .unwrap_or_else(|| self.infer.fresh(Class::Any))
     }
 
     fn array(&mut self, array: &syn::ExprArray, expected: Option<&Ty>) -> Result<Expr> {
         let item = self.item_type(expected);
-        let items = array.elems.iter().map(|syntax| self.expect(syntax, &item)).collect::<Result<Vec<_>>>()?;
+        let items =
+            array.elems.iter().map(|syntax| self.expect(syntax, &item)).collect::<Result<Vec<_>>>()?;
         let ty = Ty::array(item, items.len());
         Ok(Expr::new(ExprKind::Array(items), ty, array.bracket_token.span.join().into()))
     }
@@ -116,7 +138,8 @@ impl Checker<'_, '_> {
         let item = self.item_type(expected);
         let value = self.expect(&repeat.expr, &item)?;
         let len = self.cx.length(&repeat.len, &self.scope, &mut self.infer.holes())?;
-        let is_constant = matches!(value.kind, ExprKind::Const(_)) || matches!(*repeat.expr, Syntax::Const(_));
+        let is_constant =
+            matches!(value.kind, ExprKind::Const(_)) || matches!(*repeat.expr, Syntax::Const(_));
         if !is_constant && !matches!(len.head, Head::Len(0 | 1)) {
             self.demand(self.cx.plain_goal("Copy", &item), value.span)?;
         }
@@ -125,7 +148,11 @@ impl Checker<'_, '_> {
     }
 
     /// The struct or variant that a path before braces names.
-    pub(super) fn record_path(&mut self, qself: Option<&syn::QSelf>, path: &syn::Path) -> Result<(Ty, usize)> {
+    pub(super) fn record_path(
+        &mut self,
+        qself: Option<&syn::QSelf>,
+        path: &syn::Path,
+    ) -> Result<(Ty, usize)> {
         match self.meaning(qself, path, Namespace::Type)? {
             Meaning::Constructor(ty, variant) => Ok((ty, variant)),
             _ => Err(error(Span::of(path), "expected a struct or a variant", "name one before the braces")),
@@ -135,14 +162,30 @@ impl Checker<'_, '_> {
     /// The position of a field that this code may use.
     pub(super) fn field_position(&self, ty: &Ty, variant: usize, member: &syn::Member) -> Result<usize> {
         let (name, span) = (member_name(member), Span::of(member));
-        let fields = if let Head::Adt(id) = ty.head { &self.cx.items.adts[id].variants[variant].fields[..] } else { &[] };
+        let fields = if let Head::Adt(id) = ty.head {
+            &self.cx.items.adts[id].variants[variant].fields[..]
+        } else {
+            &[]
+        };
         match fields.iter().position(|field| field.name == name) {
-            Some(position) if self.cx.items.can_see(self.scope.module, fields[position].visibility) => Ok(position),
-            Some(_) => Err(error(span, format!("field `{name}` of `{}` is private", self.show(ty)), "mark it `pub`")),
+            Some(position) if self.cx.items.can_see(self.scope.module, fields[position].visibility) => {
+                Ok(position)
+            }
+            Some(_) => {
+                Err(error(span, format!("field `{name}` of `{}` is private", self.show(ty)), "mark it `pub`"))
+            }
             None => {
                 let names: Vec<&str> = fields.iter().map(|field| field.name.as_str()).collect();
-                let otherwise = if names.is_empty() { "it has no fields".to_owned() } else { format!("its fields are: {}", names.join(", ")) };
-                Err(error(span, format!("no field `{name}` on `{}`", self.record_name(ty, variant)), suggest(&name, names, &otherwise)))
+                let otherwise = if names.is_empty() {
+                    "it has no fields".to_owned()
+                } else {
+                    format!("its fields are: {}", names.join(", "))
+                };
+                Err(error(
+                    span,
+                    format!("no field `{name}` on `{}`", self.record_name(ty, variant)),
+                    suggest(&name, names, &otherwise),
+                ))
             }
         }
     }
@@ -160,9 +203,16 @@ impl Checker<'_, '_> {
     pub(super) fn check_fields_visible(&self, ty: &Ty, variant: usize, span: Span) -> Result<()> {
         let Head::Adt(id) = ty.head else { return Ok(()) };
         let adt = &self.cx.items.adts[id];
-        let hidden = adt.variants[variant].fields.iter().any(|field| !self.cx.items.can_see(self.scope.module, field.visibility));
+        let hidden = adt.variants[variant]
+            .fields
+            .iter()
+            .any(|field| !self.cx.items.can_see(self.scope.module, field.visibility));
         if hidden || self.cx.items.is_library(adt.module) && !adt.is_enum {
-            return Err(error(span, format!("`{}` has private fields", adt.name), "mark them `pub`, or use one of its functions"));
+            return Err(error(
+                span,
+                format!("`{}` has private fields", adt.name),
+                "mark them `pub`, or use one of its functions",
+            ));
         }
         Ok(())
     }
@@ -190,16 +240,25 @@ impl Checker<'_, '_> {
         self.check_fields_visible(&ty, variant, name_span)?;
         let base = match (&record.rest, self.missing_field(&ty, variant, &given)) {
             (Some(base), _) if self.cx.items.is_enum(&ty) => {
-                return Err(error(Span::of(base), "`..` can only fill a struct", "give every field of the variant"));
+                return Err(error(
+                    Span::of(base),
+                    "`..` can only fill a struct",
+                    "give every field of the variant",
+                ));
             }
             (Some(base), _) => Some(Box::new(self.expect(base, &ty)?)),
             (None, Some(name)) => {
-                let message = format!("missing field `{name}` in initializer of `{}`", self.record_name(&ty, variant));
+                let message =
+                    format!("missing field `{name}` in initializer of `{}`", self.record_name(&ty, variant));
                 return Err(error(name_span, message, format!("add `{name}: ..`")));
             }
             (None, None) => None,
         };
-        Ok(Expr::new(ExprKind::Record { variant, fields, base }, ty, name_span.to(record.brace_token.span.close())))
+        Ok(Expr::new(
+            ExprKind::Record { variant, fields, base },
+            ty,
+            name_span.to(record.brace_token.span.close()),
+        ))
     }
 
     fn cast(&mut self, cast: &syn::ExprCast) -> Result<Expr> {
@@ -225,15 +284,24 @@ fn is_literal(expr: &Expr) -> bool {
 
 pub(super) fn tuple_of(parts: Vec<Expr>, span: Span) -> Expr {
     let ty = Ty::new(Head::Tuple, parts.iter().map(|part| part.ty.clone()));
-    Expr::new(ExprKind::Record { variant: 0, fields: parts.into_iter().enumerate().collect(), base: None }, ty, span)
+    Expr::new(
+        ExprKind::Record { variant: 0, fields: parts.into_iter().enumerate().collect(), base: None },
+        ty,
+        span,
+    )
 }
 
 pub(super) fn refusal(syntax: &Syntax) -> Box<crate::Diagnostic> {
     let (what, help) = match syntax {
         Syntax::Closure(_) => ("closures", "write a `fn`, or a `for` loop"),
         Syntax::Unsafe(_) => ("`unsafe` blocks", "remove `unsafe`; every index is checked"),
-        Syntax::Range(_) => ("ranges as values", "use a range in the head of a `for`, in a pattern, or with `contains`"),
-        Syntax::Let(_) => ("`let` expressions in this place", "use `let` in the condition of an `if` or `while`, joined by `&&`"),
+        Syntax::Range(_) => {
+            ("ranges as values", "use a range in the head of a `for`, in a pattern, or with `contains`")
+        }
+        Syntax::Let(_) => (
+            "`let` expressions in this place",
+            "use `let` in the condition of an `if` or `while`, joined by `&&`",
+        ),
         Syntax::Infer(_) => ("`_` placeholders in this place", "write a value"),
         _ => ("expressions of this sort", "docs/language.md lists what a model can use"),
     };

@@ -13,9 +13,13 @@ pub fn pattern_value(cx: &Context, value: &Expr) -> Result<Option<u64>> {
     let Some(scalar) = value.ty.scalar() else { return Ok(None) };
     Ok(match &value.kind {
         ExprKind::Integer(number) => Some(scalar.encode_integer(*number)),
-        ExprKind::Float(digits) if scalar == Scalar::F32 => digits.parse::<f32>().ok().map(|number| number.to_bits().into()),
+        ExprKind::Float(digits) if scalar == Scalar::F32 => {
+            digits.parse::<f32>().ok().map(|number| number.to_bits().into())
+        }
         ExprKind::Float(digits) => digits.parse().ok().map(f64::to_bits),
-        ExprKind::Const(instance) if !instance.types.iter().any(|ty| matches!(ty.head, Head::Opaque(_))) => Some(cx.constant(instance)?[0]),
+        ExprKind::Const(instance) if !instance.types.iter().any(|ty| matches!(ty.head, Head::Opaque(_))) => {
+            Some(cx.constant(instance)?[0])
+        }
         _ => None,
     })
 }
@@ -28,7 +32,12 @@ struct Finisher<'f, 'c, 'a> {
 }
 
 impl Checker<'_, '_> {
-    pub(super) fn finish(mut self, mut params: Vec<Pattern>, mut value: Expr, is_const: bool) -> Result<Body> {
+    pub(super) fn finish(
+        mut self,
+        mut params: Vec<Pattern>,
+        mut value: Expr,
+        is_const: bool,
+    ) -> Result<Body> {
         self.solve_pending()?;
         self.infer.apply_defaults();
         self.solve_pending()?;
@@ -70,13 +79,23 @@ impl Finisher<'_, '_, '_> {
             PatternKind::Range { start, end, inclusive } => {
                 start.iter_mut().chain(end.iter_mut()).try_for_each(|limit| self.expr(limit))?;
                 let Some(scalar) = pattern.ty.scalar().filter(|&scalar| scalar != Scalar::Bool) else {
-                    return Err(error(pattern.span, "only numbers are allowed in range patterns", "list the cases with `|`"));
+                    return Err(error(
+                        pattern.span,
+                        "only numbers are allowed in range patterns",
+                        "list the cases with `|`",
+                    ));
                 };
                 let (Some(start), Some(end)) = (start, end) else { return Ok(()) };
-                let (Some(start), Some(end)) = (pattern_value(cx, start)?, pattern_value(cx, end)?) else { return Ok(()) };
+                let (Some(start), Some(end)) = (pattern_value(cx, start)?, pattern_value(cx, end)?) else {
+                    return Ok(());
+                };
                 let op = if *inclusive { manykind_ir::Op::Le } else { manykind_ir::Op::Lt };
                 match manykind_ir::evaluate(op, Scalar::Bool, scalar, [start, end, 0]) {
-                    0 => Err(error(pattern.span, "lower range bound must be less than upper", "swap the bounds")),
+                    0 => Err(error(
+                        pattern.span,
+                        "lower range bound must be less than upper",
+                        "swap the bounds",
+                    )),
                     _ => Ok(()),
                 }
             }
@@ -96,7 +115,11 @@ impl Finisher<'_, '_, '_> {
         self.check(expr)?;
         if self.is_const && !self.runs_at_compile_time(expr) {
             let help = "constants can use arithmetic, `if`, `match`, `while` and `const fn`; compute the rest in `init` or a phase";
-            return Err(error(expr.span, "cannot call a non-const function, operator or iterator in a constant", help));
+            return Err(error(
+                expr.span,
+                "cannot call a non-const function, operator or iterator in a constant",
+                help,
+            ));
         }
         Ok(())
     }
@@ -117,16 +140,34 @@ impl Finisher<'_, '_, '_> {
     fn check(&self, expr: &Expr) -> Result<()> {
         let (cx, span) = (self.checker.cx, expr.span);
         let is_unsigned = expr.ty.scalar().is_some_and(|scalar| scalar.is_integer() && !scalar.is_signed());
-        let out_of_range = || error(span, format!("literal out of range for `{}`", cx.items.show(&expr.ty)), "use a wider type, with a suffix such as `u64` or `f64`");
+        let out_of_range = || {
+            error(
+                span,
+                format!("literal out of range for `{}`", cx.items.show(&expr.ty)),
+                "use a wider type, with a suffix such as `u64` or `f64`",
+            )
+        };
         match (&expr.kind, expr.ty.scalar()) {
-            (ExprKind::Integer(..0) | ExprKind::Operator(Operator::Neg, _), _) if is_unsigned => {
-                Err(error(span, format!("cannot apply unary operator `-` to type `{}`", cx.items.show(&expr.ty)), "use a signed type"))
+            (ExprKind::Integer(..0) | ExprKind::Operator(Operator::Neg, _), _) if is_unsigned => Err(error(
+                span,
+                format!("cannot apply unary operator `-` to type `{}`", cx.items.show(&expr.ty)),
+                "use a signed type",
+            )),
+            (ExprKind::Integer(number), Some(scalar))
+                if scalar.integer(scalar.encode_integer(*number)) != *number =>
+            {
+                Err(out_of_range())
             }
-            (ExprKind::Integer(number), Some(scalar)) if scalar.integer(scalar.encode_integer(*number)) != *number => Err(out_of_range()),
-            (ExprKind::Float(_), Some(scalar)) if pattern_value(cx, expr)?.is_none_or(|bits| scalar.float(bits).is_infinite()) => Err(out_of_range()),
+            (ExprKind::Float(_), Some(scalar))
+                if pattern_value(cx, expr)?.is_none_or(|bits| scalar.float(bits).is_infinite()) =>
+            {
+                Err(out_of_range())
+            }
             (ExprKind::Cast(value), _) => check_cast(cx, &value.ty, &expr.ty, span),
             (ExprKind::Match(value, arms), _) => exhaustive::require_exhaustive(cx, value, arms),
-            (ExprKind::For { pattern, items, .. }, _) => abilities(items).and_then(|_| exhaustive::require_irrefutable(cx, pattern)),
+            (ExprKind::For { pattern, items, .. }, _) => {
+                abilities(items).and_then(|_| exhaustive::require_irrefutable(cx, pattern))
+            }
             (ExprKind::Block { stmts, .. }, _) => stmts.iter().try_for_each(|stmt| match stmt {
                 Stmt::Let { pattern, otherwise: None, .. } => exhaustive::require_irrefutable(cx, pattern),
                 _ => Ok(()),
@@ -164,7 +205,13 @@ fn abilities(items: &Iter) -> Result<(bool, bool)> {
             (left == (true, true) && right == (true, true), left.1 && right.1)
         }
         Iter::Adapted { adaptor, inner, span, .. } => match (adaptor, abilities(inner)?) {
-            (Adaptor::Rev, (false, _)) => return Err(error(*span, "this iterator cannot be reversed", "call `rev` earlier in the chain, or count with `usize` and `..`")),
+            (Adaptor::Rev, (false, _)) => {
+                return Err(error(
+                    *span,
+                    "this iterator cannot be reversed",
+                    "call `rev` earlier in the chain, or count with `usize` and `..`",
+                ));
+            }
             (Adaptor::Rev | Adaptor::Copied, same) => same,
             (_, (is_double_ended, is_exact)) => (is_double_ended && is_exact, is_exact),
         },

@@ -91,7 +91,9 @@ impl Inference {
         match (a.head, b.head) {
             (Head::Var(first), Head::Var(second)) if first == second => true,
             // The newer variable points to the older, which keeps chains short.
-            (Head::Var(first), Head::Var(second)) if first < second => self.bind(second, &a) || self.bind(first, &b),
+            (Head::Var(first), Head::Var(second)) if first < second => {
+                self.bind(second, &a) || self.bind(first, &b)
+            }
             (Head::Var(first), Head::Var(second)) => self.bind(first, &b) || self.bind(second, &a),
             (Head::Var(var), _) => self.bind(var, &b),
             (_, Head::Var(var)) => self.bind(var, &a),

@@ -1,9 +1,9 @@
 //! The heads of `for` loops. Iterators are not values here: each chain is recognised by its form.
 
+use super::Checker;
 use super::expr::tuple_of;
 use super::operators::joined;
 use super::places::dereference;
-use super::Checker;
 use crate::diagnostic::{Result, Span, error, outside};
 use crate::items::Operator;
 use crate::tree::{Adaptor, Expr, ExprKind, Iter, Stmt};
@@ -51,8 +51,16 @@ impl Checker<'_, '_> {
         let ty = self.known(&source.ty, source.span)?;
         let item = match ty.head {
             Head::Array => ty.args[0].clone(),
-            Head::Ref { mutable } if self.is_sequence(&ty.args[0]) => ty.args[0].args[0].clone().reference(mutable),
-            _ if self.cx.items.is_table(&ty) => return Err(error(source.span, "cannot move out of a table", "borrow it with `&` or `.iter()`")),
+            Head::Ref { mutable } if self.is_sequence(&ty.args[0]) => {
+                ty.args[0].args[0].clone().reference(mutable)
+            }
+            _ if self.cx.items.is_table(&ty) => {
+                return Err(error(
+                    source.span,
+                    "cannot move out of a table",
+                    "borrow it with `&` or `.iter()`",
+                ));
+            }
             _ => return Err(error(source.span, format!("`{}` is not an iterator", self.show(&ty)), HELP)),
         };
         Ok((Iter::Items(source), item))
@@ -60,12 +68,19 @@ impl Checker<'_, '_> {
 
     fn range(&mut self, range: &syn::ExprRange) -> Result<(Iter, Ty)> {
         let span = Span::of(range);
-        let start = range.start.as_ref().ok_or_else(|| error(span, "a range without a start is not an iterator", "start it at 0"))?;
+        let start = range
+            .start
+            .as_ref()
+            .ok_or_else(|| error(span, "a range without a start is not an iterator", "start it at 0"))?;
         let start = self.expr(start, None)?;
         let ty = start.ty.clone();
         let end = range.end.as_ref().map(|end| self.expect(end, &ty)).transpose()?;
         self.demand(self.cx.plain_goal("Integer", &ty), span).map_err(|_| {
-            error(span, format!("a range of `{}` is not an iterator", self.show(&ty)), "count with integers, and convert with `as`")
+            error(
+                span,
+                format!("a range of `{}` is not an iterator", self.show(&ty)),
+                "count with integers, and convert with `as`",
+            )
         })?;
         Ok((Iter::Range { start, end, inclusive: matches!(range.limits, syn::RangeLimits::Closed(_)) }, ty))
     }
@@ -87,7 +102,10 @@ impl Checker<'_, '_> {
             method @ ("copied" | "cloned") => {
                 let value = self.infer.fresh(super::Class::Any);
                 self.unify(&item, &value.clone().reference(false), span)?;
-                self.demand(self.cx.plain_goal(if method == "copied" { "Copy" } else { "Clone" }, &value), span)?;
+                self.demand(
+                    self.cx.plain_goal(if method == "copied" { "Copy" } else { "Clone" }, &value),
+                    span,
+                )?;
                 (Adaptor::Copied, value)
             }
             method => return Err(outside(span, &format!("iterator methods such as `{method}`"), HELP)),
@@ -99,7 +117,9 @@ impl Checker<'_, '_> {
 
     /// `(a..b).contains(&x)`, if `call` is that.
     pub(super) fn range_contains(&mut self, call: &syn::ExprMethodCall) -> Result<Option<Expr>> {
-        let (syn::Expr::Range(range), true) = (unwrapped(&call.receiver), call.method == "contains") else { return Ok(None) };
+        let (syn::Expr::Range(range), true) = (unwrapped(&call.receiver), call.method == "contains") else {
+            return Ok(None);
+        };
         let (item, span) = (self.infer.fresh(super::Class::Any), Span::of(call));
         let mut values = Vec::new();
         for limit in range.start.iter().chain(&range.end) {
@@ -116,8 +136,13 @@ impl Checker<'_, '_> {
             test = self.operate(Operator::Le, vec![part(0), part(count - 1)], span)?;
         }
         if range.end.is_some() {
-            let operator = if matches!(range.limits, syn::RangeLimits::Closed(_)) { Operator::Le } else { Operator::Lt };
-            test = joined(ExprKind::And, test, self.operate(operator, vec![part(count - 1), part(count - 2)], span)?);
+            let operator =
+                if matches!(range.limits, syn::RangeLimits::Closed(_)) { Operator::Le } else { Operator::Lt };
+            test = joined(
+                ExprKind::And,
+                test,
+                self.operate(operator, vec![part(count - 1), part(count - 2)], span)?,
+            );
         }
         let stmts = vec![Stmt::Let { pattern, value: Some(values), otherwise: None }];
         Ok(Some(test.wrap(|value| ExprKind::Block { label: None, stmts, value }, Ty::bool())))

@@ -14,14 +14,18 @@ impl Checker<'_, '_> {
     pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Result<Expr> {
         let span = Span::of(&call.path).to(call.delimiter.span().close());
         let name = call.path.segments[call.path.segments.len() - 1].ident.to_string();
-        let args = || call.parse_body_with(Punctuated::<syn::Expr, syn::Token![,]>::parse_terminated).map(Vec::from_iter);
+        let args = || {
+            call.parse_body_with(Punctuated::<syn::Expr, syn::Token![,]>::parse_terminated)
+                .map(Vec::from_iter)
+        };
         let heading = match name.as_str() {
             "matches" => return self.matches(call, span),
             "vec" => return self.table(call, span),
             "assert" | "assert_eq" | "assert_ne" => return self.assertion(&name, &args()?, span),
             "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => {
                 // A release build checks its types, and never runs it.
-                let skipped = self.perhaps(|checker| checker.assertion(&name["debug_".len()..], &args()?, span))?;
+                let skipped =
+                    self.perhaps(|checker| checker.assertion(&name["debug_".len()..], &args()?, span))?;
                 return Ok(when(Expr::truth(false, span), skipped));
             }
             "panic" => return self.panic(&args()?, "explicit panic", false, span),
@@ -29,7 +33,11 @@ impl Checker<'_, '_> {
             "todo" => "not yet implemented",
             "unimplemented" => "not implemented",
             "print" | "println" | "eprint" | "eprintln" | "dbg" => {
-                return Err(outside(span, &format!("`{name}!` and other printing macros"), "store the value in a field, and look at that"));
+                return Err(outside(
+                    span,
+                    &format!("`{name}!` and other printing macros"),
+                    "store the value in a field, and look at that",
+                ));
             }
             _ => {
                 let help = "a model can use `matches!`, `assert!`, `assert_eq!`, `assert_ne!`, `panic!`, `unreachable!` and `vec!`";
@@ -44,24 +52,32 @@ impl Checker<'_, '_> {
             let value: syn::Expr = input.parse()?;
             input.parse::<syn::Token![,]>()?;
             let pattern = syn::Pat::parse_multi_with_leading_vert(input)?;
-            let guard = input.parse::<Option<syn::Token![if]>>()?.map(|_| input.parse::<syn::Expr>()).transpose()?;
+            let guard =
+                input.parse::<Option<syn::Token![if]>>()?.map(|_| input.parse::<syn::Expr>()).transpose()?;
             input.parse::<Option<syn::Token![,]>>()?;
             Ok((value, pattern, guard))
         })?;
         let value = self.expr(&value, None)?;
         let matching = self.scoped(|checker| {
             let pattern = checker.pattern(&pattern, &value.ty)?;
-            let guard = guard.map(|guard| checker.perhaps(|checker| checker.expect(&guard, &Ty::bool()))).transpose()?;
+            let guard = guard
+                .map(|guard| checker.perhaps(|checker| checker.expect(&guard, &Ty::bool())))
+                .transpose()?;
             Ok(Arm { pattern, guard, body: Expr::truth(true, span) })
         })?;
-        let other = Arm { pattern: Pattern::any(value.ty.clone(), span), guard: None, body: Expr::truth(false, span) };
+        let other = Arm {
+            pattern: Pattern::any(value.ty.clone(), span),
+            guard: None,
+            body: Expr::truth(false, span),
+        };
         Ok(Expr::new(ExprKind::Match(Box::new(value), vec![matching, other]), Ty::bool(), span))
     }
 
     fn table(&mut self, call: &syn::Macro, span: Span) -> Result<Expr> {
         let mut bracketed = proc_macro2::Group::new(proc_macro2::Delimiter::Bracket, call.tokens.clone());
         bracketed.set_span(call.delimiter.span().join());
-        let syntax = <syn::Expr as syn::parse::Parse>::parse.parse2(proc_macro2::TokenTree::from(bracketed).into())?;
+        let syntax =
+            <syn::Expr as syn::parse::Parse>::parse.parse2(proc_macro2::TokenTree::from(bracketed).into())?;
         let row = self.infer.fresh(Class::Any);
         let kind = match syntax {
             syn::Expr::Repeat(repeat) => {
@@ -69,9 +85,10 @@ impl Checker<'_, '_> {
                 let rows = vec![self.expect(&repeat.expr, &row)?];
                 ExprKind::Table { rows, count: Some(Box::new(self.expect(&repeat.len, &Ty::usize())?)) }
             }
-            syn::Expr::Array(array) => {
-                ExprKind::Table { rows: array.elems.iter().map(|value| self.expect(value, &row)).collect::<Result<_>>()?, count: None }
-            }
+            syn::Expr::Array(array) => ExprKind::Table {
+                rows: array.elems.iter().map(|value| self.expect(value, &row)).collect::<Result<_>>()?,
+                count: None,
+            },
             _ => return Err(error(span, "expected a list", "write `vec![a, b]` or `vec![value; count]`")),
         };
         Ok(Expr::new(kind, Ty::new(Head::Adt(self.cx.items.library_adt("Vec")), [row]), span))
@@ -80,19 +97,27 @@ impl Checker<'_, '_> {
     fn assertion(&mut self, name: &str, args: &[syn::Expr], span: Span) -> Result<Expr> {
         let operands = if name == "assert" { 1 } else { 2 };
         let Some((tested, message)) = args.split_at_checked(operands) else {
-            return Err(error(span, format!("`{name}!` needs something to test"), "pass it before the message"));
+            return Err(error(
+                span,
+                format!("`{name}!` needs something to test"),
+                "pass it before the message",
+            ));
         };
-        let source: Vec<String> = tested.iter().filter_map(|arg| syn::spanned::Spanned::span(arg).source_text()).collect();
+        let source: Vec<String> =
+            tested.iter().filter_map(|arg| syn::spanned::Spanned::span(arg).source_text()).collect();
         let (holds, heading) = match tested {
             [left, right] => {
                 let operator = if name == "assert_eq" { Operator::Eq } else { Operator::Ne };
                 let operands = vec![self.expr(left, None)?, self.expr(right, None)?];
-                operands.iter().try_for_each(|operand| self.demand(self.cx.plain_goal("Debug", &operand.ty), operand.span))?;
+                operands.iter().try_for_each(|operand| {
+                    self.demand(self.cx.plain_goal("Debug", &operand.ty), operand.span)
+                })?;
                 (self.operate(operator, operands, span)?, source.join(&format!(" {} ", operator.symbol())))
             }
             _ => (self.expect(&tested[0], &Ty::bool())?, source.concat()),
         };
-        let heading = format!("assertion failed: {}", heading.split_whitespace().collect::<Vec<_>>().join(" "));
+        let heading =
+            format!("assertion failed: {}", heading.split_whitespace().collect::<Vec<_>>().join(" "));
         let failure = self.perhaps(|checker| checker.panic(message, &heading, operands == 2, span))?;
         Ok(when(self.operate(Operator::Not, vec![holds], span)?, failure))
     }
@@ -101,8 +126,12 @@ impl Checker<'_, '_> {
     pub(super) fn expect_some(&mut self, option: Expr, call: &syn::ExprMethodCall) -> Result<Expr> {
         let span = call.method.span().into();
         let message = call.args.first().and_then(text_of).filter(|_| call.args.len() == 1);
-        let message = message.ok_or_else(|| error(span, "`expect` takes one message", "pass a string literal"))?;
-        self.unwrap_or_leave(option, Expr::new(ExprKind::Panic(vec![Text::Plain(message.value())], Vec::new()), Ty::never(), span))
+        let message =
+            message.ok_or_else(|| error(span, "`expect` takes one message", "pass a string literal"))?;
+        self.unwrap_or_leave(
+            option,
+            Expr::new(ExprKind::Panic(vec![Text::Plain(message.value())], Vec::new()), Ty::never(), span),
+        )
     }
 
     /// `heading` is the message if `args` has none, and comes before it if `keeps_heading`.
@@ -110,7 +139,9 @@ impl Checker<'_, '_> {
         let (mut text, values) = match args {
             [] => (vec![Text::Plain(heading.to_owned())], Vec::new()),
             [format, args @ ..] => {
-                let literal = text_of(format).ok_or_else(|| error(Span::of(format), "a message must be a string literal", "write `\"{}\", value`"))?;
+                let literal = text_of(format).ok_or_else(|| {
+                    error(Span::of(format), "a message must be a string literal", "write `\"{}\", value`")
+                })?;
                 self.format(literal, args)?
             }
         };
@@ -121,11 +152,19 @@ impl Checker<'_, '_> {
     }
 
     fn format(&mut self, literal: &syn::LitStr, args: &[syn::Expr]) -> Result<(Vec<Text>, Vec<Expr>)> {
-        let invalid = |why: &str| error(literal.span(), format!("invalid format string: {why}"), "give one argument for each `{}`, and write `{{` for a brace");
+        let invalid = |why: &str| {
+            error(
+                literal.span(),
+                format!("invalid format string: {why}"),
+                "give one argument for each `{}`, and write `{{` for a brace",
+            )
+        };
         let (mut names, mut values) = (Vec::new(), Vec::new());
         for arg in args {
             let (name, value) = match arg {
-                syn::Expr::Assign(named) => (syn::spanned::Spanned::span(&named.left).source_text(), &*named.right),
+                syn::Expr::Assign(named) => {
+                    (syn::spanned::Spanned::span(&named.left).source_text(), &*named.right)
+                }
                 _ => (None, arg),
             };
             names.push(name);
@@ -140,29 +179,53 @@ impl Checker<'_, '_> {
                 rest = &rest[brace + 2..];
                 continue;
             }
-            let (inside, after) = rest[brace..].strip_prefix('{').and_then(|open| open.split_once('}')).ok_or_else(|| invalid("unmatched brace"))?;
+            let (inside, after) = rest[brace..]
+                .strip_prefix('{')
+                .and_then(|open| open.split_once('}'))
+                .ok_or_else(|| invalid("unmatched brace"))?;
             let (name, style) = inside.split_once(':').unwrap_or((inside, ""));
             let named = names.iter().position(|given| given.as_deref() == Some(name));
-            let position = match name.parse().ok().or(named).or_else(|| name.is_empty().then(|| next.next()).flatten()) {
+            let position = match name
+                .parse()
+                .ok()
+                .or(named)
+                .or_else(|| name.is_empty().then(|| next.next()).flatten())
+            {
                 Some(position) if position < values.len() => position,
                 Some(_) => return Err(invalid("too few arguments")),
                 None => {
-                    let mut ident: syn::Ident = syn::parse_str(name).map_err(|_| invalid("expected a name in the braces"))?;
+                    let mut ident: syn::Ident =
+                        syn::parse_str(name).map_err(|_| invalid("expected a name in the braces"))?;
                     ident.set_span(literal.span());
                     names.push(Some(name.to_owned()));
-                    values.push(self.path(&syn::ExprPath { attrs: Vec::new(), qself: None, path: ident.into() })?);
+                    values.push(self.path(&syn::ExprPath {
+                        attrs: Vec::new(),
+                        qself: None,
+                        path: ident.into(),
+                    })?);
                     values.len() - 1
                 }
             };
             let debug = style.ends_with('?');
             let ty = values[position].ty.clone();
-            self.demand(self.cx.plain_goal(if debug { "Debug" } else { "Display" }, &ty), values[position].span)?;
-            let digits = style.split_once('.').map(|(_, digits)| digits.trim_end_matches(|c: char| !c.is_ascii_digit()));
-            text.push(Text::Argument { position, debug, precision: digits.and_then(|digits| digits.parse::<u8>().ok()).map(usize::from) });
+            self.demand(
+                self.cx.plain_goal(if debug { "Debug" } else { "Display" }, &ty),
+                values[position].span,
+            )?;
+            let digits = style
+                .split_once('.')
+                .map(|(_, digits)| digits.trim_end_matches(|c: char| !c.is_ascii_digit()));
+            text.push(Text::Argument {
+                position,
+                debug,
+                precision: digits.and_then(|digits| digits.parse::<u8>().ok()).map(usize::from),
+            });
             rest = after;
         }
         text.push(Text::Plain(rest.to_owned()));
-        let is_used = |wanted| text.iter().any(|piece| matches!(*piece, Text::Argument { position, .. } if position == wanted));
+        let is_used = |wanted| {
+            text.iter().any(|piece| matches!(*piece, Text::Argument { position, .. } if position == wanted))
+        };
         if !(0..values.len()).all(is_used) {
             return Err(invalid("an argument is never used"));
         }
@@ -177,6 +240,11 @@ fn text_of(syntax: &syn::Expr) -> Option<&syn::LitStr> {
 /// `if condition { action; }`.
 fn when(condition: Expr, action: Expr) -> Expr {
     let span = action.span;
-    let body = ExprKind::Block { label: None, stmts: vec![Stmt::Expr(action)], value: Box::new(Expr::unit(span)) };
-    Expr::new(ExprKind::If(vec![(condition, Expr::new(body, Ty::unit(), span))], Box::new(Expr::unit(span))), Ty::unit(), span)
+    let body =
+        ExprKind::Block { label: None, stmts: vec![Stmt::Expr(action)], value: Box::new(Expr::unit(span)) };
+    Expr::new(
+        ExprKind::If(vec![(condition, Expr::new(body, Ty::unit(), span))], Box::new(Expr::unit(span))),
+        Ty::unit(),
+        span,
+    )
 }

@@ -1,9 +1,9 @@
 //! Finds methods and associated items, in rustc's order: inherent ones first, at the shallowest dereference.
 
+use super::Checker;
 use super::infer::Class;
 use super::places::dereference;
 use super::traits::{self, Solved};
-use super::Checker;
 use crate::diagnostic::{Diagnostic, Result, Span, error, outside, suggest};
 use crate::items::{FnId, ImplId, Owner, TraitId};
 use crate::parse::name;
@@ -21,15 +21,18 @@ impl Checker<'_, '_> {
             return Ok(test);
         }
         let receiver = self.expr(&call.receiver, None)?;
-        let (span, name_span) = (receiver.span.to(call.paren_token.span.close()), Span::from(call.method.span()));
+        let (span, name_span) =
+            (receiver.span.to(call.paren_token.span.close()), Span::from(call.method.span()));
         let steps = self.receiver_steps(&receiver)?;
         let option = steps.iter().position(|ty| self.cx.items.library_type_name(ty) == Some("Option"));
         if let Some(depth) = option.filter(|_| call.method == "expect") {
             return self.expect_some(dereference(receiver, &steps[1..=depth]), call);
         }
         let ((id, types), depth, borrow) = self.find_method(&steps, &call.method)?;
-        let arguments = call.turbofish.clone().map_or(syn::PathArguments::None, syn::PathArguments::AngleBracketed);
-        let instance = self.instantiate(id, types, &syn::PathSegment { ident: call.method.clone(), arguments })?;
+        let arguments =
+            call.turbofish.clone().map_or(syn::PathArguments::None, syn::PathArguments::AngleBracketed);
+        let instance =
+            self.instantiate(id, types, &syn::PathSegment { ident: call.method.clone(), arguments })?;
         let signature = self.cx.signature(&instance)?;
 
         let receiver = dereference(receiver, &steps[1..=depth]);
@@ -41,7 +44,11 @@ impl Checker<'_, '_> {
         args.insert(0, receiver);
         // A fault in the library is reported at the method's name, as rustc does.
         let call = Expr::new(ExprKind::Call(instance, args), signature.result.clone(), name_span);
-        Ok(Expr::new(ExprKind::Block { label: None, stmts: Vec::new(), value: Box::new(call) }, signature.result, span))
+        Ok(Expr::new(
+            ExprKind::Block { label: None, stmts: Vec::new(), value: Box::new(call) },
+            signature.result,
+            span,
+        ))
     }
 
     /// Also gives how often to dereference the receiver, and whether to borrow it then, mutably or not.
@@ -51,7 +58,9 @@ impl Checker<'_, '_> {
         for (depth, step) in steps.iter().enumerate() {
             for borrow in [None, Some(false), Some(true)] {
                 let receiver = borrow.map_or_else(|| step.clone(), |mutable| step.clone().reference(mutable));
-                if let Some(found) = self.choose(&candidates, method, |checker, id| checker.fit_method(id, &receiver, steps))? {
+                if let Some(found) =
+                    self.choose(&candidates, method, |checker, id| checker.fit_method(id, &receiver, steps))?
+                {
                     return Ok((found, depth, borrow));
                 }
             }
@@ -75,7 +84,8 @@ impl Checker<'_, '_> {
         }
         let is_usable = |&id: &FnId| match items.fns[id].owner {
             Owner::Impl(owner) => {
-                let is_hidden = items.is_library(items.fns[id].module) && !items.can_see(self.scope.module, items.fns[id].visibility);
+                let is_hidden = items.is_library(items.fns[id].module)
+                    && !items.can_see(self.scope.module, items.fns[id].visibility);
                 items.impls[owner].syntax.trait_.is_none() && !is_hidden
             }
             Owner::Trait(owner) => assumed.contains(&owner) || items.trait_in_scope(self.scope.module, owner),
@@ -85,7 +95,12 @@ impl Checker<'_, '_> {
     }
 
     /// Tries each candidate, and keeps what the chosen one infers.
-    fn choose(&mut self, candidates: &[FnId], ident: &syn::Ident, fit: impl Fn(&mut Self, FnId) -> Result<Option<Vec<Ty>>>) -> Result<Option<Found>> {
+    fn choose(
+        &mut self,
+        candidates: &[FnId],
+        ident: &syn::Ident,
+        fit: impl Fn(&mut Self, FnId) -> Result<Option<Vec<Ty>>>,
+    ) -> Result<Option<Found>> {
         let (mark, mut fitting) = (self.infer.mark(), Vec::new());
         for &id in candidates {
             if fit(self, id)?.is_some() {
@@ -96,7 +111,11 @@ impl Checker<'_, '_> {
         let inherent = fitting.iter().find(|&&id| matches!(self.cx.items.fns[id].owner, Owner::Impl(_)));
         if inherent.is_none() && fitting.len() > 1 {
             let help = format!("say which trait is meant, as in `Trait::{ident}(..)`");
-            return Err(error(ident.span(), format!("multiple applicable items named `{ident}` are in scope"), help));
+            return Err(error(
+                ident.span(),
+                format!("multiple applicable items named `{ident}` are in scope"),
+                help,
+            ));
         }
         let Some(&id) = inherent.or(fitting.first()) else { return Ok(None) };
         Ok(fit(self, id)?.map(|types| (id, types)))
@@ -111,7 +130,8 @@ impl Checker<'_, '_> {
             let Some(types) = self.fit_owner(id, &own)? else { continue };
             let instance = Instance { id, types: types.iter().map(|ty| self.infer.resolve(ty)).collect() };
             // Unifying with the receiver settles `Self`, so a trait must be asked again.
-            let fits = self.infer.unify(&self.cx.receiver_type(&instance)?, receiver) && self.fit_owner(id, &own)?.is_some();
+            let fits = self.infer.unify(&self.cx.receiver_type(&instance)?, receiver)
+                && self.fit_owner(id, &own)?.is_some();
             return Ok(fits.then_some(types));
         }
         Ok(None)
@@ -123,10 +143,13 @@ impl Checker<'_, '_> {
             Owner::Impl(owner) => self.fit_impl(owner, own),
             Owner::Trait(trait_id) => {
                 let declared = &self.cx.items.traits[trait_id];
-                let has = [declared.syntax.generics.type_params().next().is_some(), declared.output.is_some()];
-                let [parameter, output] = has.map(|has| if has { self.infer.fresh(Class::Any) } else { Ty::unit() });
+                let has =
+                    [declared.syntax.generics.type_params().next().is_some(), declared.output.is_some()];
+                let [parameter, output] =
+                    has.map(|has| if has { self.infer.fresh(Class::Any) } else { Ty::unit() });
                 let goal = Goal { trait_id, types: [own.clone(), parameter, output] };
-                Ok((traits::solve(self.cx, &mut self.infer, &goal)? != Solved::No).then(|| goal.types.to_vec()))
+                Ok((traits::solve(self.cx, &mut self.infer, &goal)? != Solved::No)
+                    .then(|| goal.types.to_vec()))
             }
             Owner::Module => Ok(None),
         }
@@ -149,7 +172,8 @@ impl Checker<'_, '_> {
     fn not_found(&mut self, steps: &[Ty], item: &syn::Ident, what: &str) -> Box<Diagnostic> {
         let (own, name, cx) = (&steps[steps.len() - 1], name(item), self.cx);
         if matches!(own.head, Head::Var(_)) {
-            let message = format!("can't call method `{name}` on ambiguous numeric type `{}`", self.show(own));
+            let message =
+                format!("can't call method `{name}` on ambiguous numeric type `{}`", self.show(own));
             return error(item.span(), message, "give the number a type, as in `2.0_f32` or `let x: f32`");
         }
         if self.is_sequence(own) && ITERATOR_METHODS.contains(&name.as_str()) {
@@ -158,7 +182,9 @@ impl Checker<'_, '_> {
         }
         let mut names = Vec::new();
         let mut otherwise = match own.head {
-            Head::Adt(id) if !cx.items.is_library(cx.items.adts[id].module) => "define it in an `impl`, or derive its trait".to_owned(),
+            Head::Adt(id) if !cx.items.is_library(cx.items.adts[id].module) => {
+                "define it in an `impl`, or derive its trait".to_owned()
+            }
             _ => "docs/language.md lists what a model can use of `std`; nothing takes a closure".to_owned(),
         };
         for (id, function) in cx.items.fns.iter().enumerate() {
@@ -168,7 +194,10 @@ impl Checker<'_, '_> {
             names.push(function.name.as_str());
             match function.owner {
                 _ if function.name != name => {}
-                Owner::Trait(owner) => otherwise = format!("bring the trait `{}` into scope with `use`", cx.items.traits[owner].name),
+                Owner::Trait(owner) => {
+                    otherwise =
+                        format!("bring the trait `{}` into scope with `use`", cx.items.traits[owner].name)
+                }
                 _ => otherwise = format!("it takes no `self`: call it as `{}::{name}(..)`", self.show(own)),
             }
         }

@@ -94,7 +94,7 @@ impl<'c, 'a> Checker<'c, 'a> {
                 syn::FnArg::Typed(param) => self.pattern_among(&param.pat, ty, &mut bound)?,
                 syn::FnArg::Receiver(receiver) => {
                     let span = Span::of(receiver);
-                    let local = self.new_local("self", ty, receiver.mutability.is_some(), span);
+                    let local = self.new_local("self", ty, receiver.mutability.is_some());
                     bound.push(local);
                     binding(local, ty, span)
                 }
@@ -104,14 +104,14 @@ impl<'c, 'a> Checker<'c, 'a> {
         Ok(patterns)
     }
 
-    fn new_local(&mut self, name: &str, ty: &Ty, mutable: bool, span: Span) -> LocalId {
-        self.locals.push(Local { name: name.to_owned(), ty: ty.clone(), mutable, span });
+    fn new_local(&mut self, name: &str, ty: &Ty, mutable: bool) -> LocalId {
+        self.locals.push(Local { name: name.to_owned(), ty: ty.clone(), mutable });
         self.locals.len() - 1
     }
 
     /// A local that the user cannot name, as its pattern and as an expression.
     fn temporary(&mut self, ty: &Ty, span: Span) -> (Pattern, Expr) {
-        let local = self.new_local("value", ty, false, span);
+        let local = self.new_local("value", ty, false);
         (binding(local, ty, span), Expr::new(ExprKind::Local(local), ty.clone(), span))
     }
 
@@ -147,13 +147,23 @@ impl<'c, 'a> Checker<'c, 'a> {
         let (found, expected) = (self.infer.resolve(found), self.infer.resolve(expected));
         let (found_name, expected_name) = (self.show(&found), self.show(&expected));
         let help = match (self.infer.number_class(&found), self.infer.number_class(&expected)) {
-            (Some(Class::Integer), Some(Class::Float)) if found.scalar().is_none() => "write a float, as in `1.0`".to_owned(),
-            (Some(_), Some(_)) if expected.scalar().is_some() => format!("convert it with `as {expected_name}`"),
+            (Some(Class::Integer), Some(Class::Float)) if found.scalar().is_none() => {
+                "write a float, as in `1.0`".to_owned()
+            }
+            (Some(_), Some(_)) if expected.scalar().is_some() => {
+                format!("convert it with `as {expected_name}`")
+            }
             _ if found.is_ref() && !expected.is_ref() => "dereference it with `*`".to_owned(),
-            _ if expected.head == (Head::Ref { mutable: true }) && found.head != expected.head => "borrow it with `&mut`".to_owned(),
+            _ if expected.head == (Head::Ref { mutable: true }) && found.head != expected.head => {
+                "borrow it with `&mut`".to_owned()
+            }
             _ if expected.is_ref() && !found.is_ref() => "borrow it with `&`".to_owned(),
-            _ if found == Ty::unit() => "end with a value: look for a stray `;` or a missing `else`".to_owned(),
-            _ if expected == Ty::unit() => "end the statement with `;`, or declare the type that is returned".to_owned(),
+            _ if found == Ty::unit() => {
+                "end with a value: look for a stray `;` or a missing `else`".to_owned()
+            }
+            _ if expected == Ty::unit() => {
+                "end the statement with `;`, or declare the type that is returned".to_owned()
+            }
             _ => format!("give a value of type `{expected_name}` here"),
         };
         error(span, format!("mismatched types: expected `{expected_name}`, found `{found_name}`"), help)

@@ -17,7 +17,11 @@ impl Checker<'_, '_> {
         match (unary.op, &operand.kind) {
             (syn::UnOp::Deref(_), _) => match self.deref_type(&ty)? {
                 Some(target) => Ok(Expr::new(ExprKind::Deref(Box::new(operand)), target, span)),
-                None => Err(error(span, format!("type `{}` cannot be dereferenced", self.show(&ty)), "remove the `*`")),
+                None => Err(error(
+                    span,
+                    format!("type `{}` cannot be dereferenced", self.show(&ty)),
+                    "remove the `*`",
+                )),
             },
             // `-128i8` is in range, though `128i8` is not.
             (syn::UnOp::Neg(_), &ExprKind::Integer(number @ 1..)) if ty != Ty::bool() => {
@@ -68,7 +72,11 @@ impl Checker<'_, '_> {
         let (pattern, whole) = self.temporary(&value.ty, value.span);
         let mut stmts = vec![Stmt::Let { pattern, value: Some(value), otherwise: None }];
         self.destructure(&assign.left, whole, &mut stmts)?;
-        Ok(Expr::new(ExprKind::Block { label: None, stmts, value: Box::new(Expr::unit(span)) }, Ty::unit(), span))
+        Ok(Expr::new(
+            ExprKind::Block { label: None, stmts, value: Box::new(Expr::unit(span)) },
+            Ty::unit(),
+            span,
+        ))
     }
 
     fn destructure(&mut self, target: &syn::Expr, value: Expr, stmts: &mut Vec<Stmt>) -> Result<()> {
@@ -78,7 +86,9 @@ impl Checker<'_, '_> {
                 let ty = Ty::new(Head::Tuple, tuple.elems.iter().map(|_| self.infer.fresh(Class::Any)));
                 self.unify(&value.ty, &ty, value.span)?;
                 for (position, part) in tuple.elems.iter().enumerate() {
-                    let field = value.clone().wrap(|whole| ExprKind::Field(whole, position), ty.args[position].clone());
+                    let field = value
+                        .clone()
+                        .wrap(|whole| ExprKind::Field(whole, position), ty.args[position].clone());
                     self.destructure(part, field, stmts)?;
                 }
             }
@@ -86,8 +96,13 @@ impl Checker<'_, '_> {
                 let item = self.infer.fresh(Class::Any);
                 self.unify(&value.ty, &Ty::array(item.clone(), array.elems.len()), value.span)?;
                 for (position, part) in array.elems.iter().enumerate() {
-                    let index = Box::new(Expr::new(ExprKind::Integer(position as i128), Ty::usize(), value.span));
-                    self.destructure(part, value.clone().wrap(|whole| ExprKind::Index(whole, index), item.clone()), stmts)?;
+                    let index =
+                        Box::new(Expr::new(ExprKind::Integer(position as i128), Ty::usize(), value.span));
+                    self.destructure(
+                        part,
+                        value.clone().wrap(|whole| ExprKind::Index(whole, index), item.clone()),
+                        stmts,
+                    )?;
                 }
             }
             _ => {
@@ -116,7 +131,11 @@ fn require_place(target: &Expr) -> Result<()> {
     if target.is_place() {
         return Ok(());
     }
-    Err(error(target.span, "invalid left-hand side of assignment", "assign to a variable, a field or an item"))
+    Err(error(
+        target.span,
+        "invalid left-hand side of assignment",
+        "assign to a variable, a field or an item",
+    ))
 }
 
 /// The operator, and whether it assigns. `None` for `&&` and `||`.

@@ -32,7 +32,12 @@ impl Checker<'_, '_> {
     }
 
     /// Checks a pattern, adding what it binds to `locals`, with which it must not clash.
-    pub(super) fn pattern_among(&mut self, syntax: &Pat, ty: &Ty, locals: &mut Vec<LocalId>) -> Result<Pattern> {
+    pub(super) fn pattern_among(
+        &mut self,
+        syntax: &Pat,
+        ty: &Ty,
+        locals: &mut Vec<LocalId>,
+    ) -> Result<Pattern> {
         self.subpattern(syntax, ty, None, &mut Bound { locals, shared: Vec::new() })
     }
 
@@ -46,7 +51,9 @@ impl Checker<'_, '_> {
             (Pat::Wild(_), _) => PatternKind::Any,
             (Pat::Paren(inner), _) => return self.subpattern(&inner.pat, &ty, mode, bound),
             (Pat::Or(cases), _) => self.or_pattern(cases, &ty, mode, bound)?,
-            (Pat::Ident(ident), _) if !self.names_a_constant(ident)? => self.binding(ident, &ty, mode, bound)?,
+            (Pat::Ident(ident), _) if !self.names_a_constant(ident)? => {
+                self.binding(ident, &ty, mode, bound)?
+            }
             (Pat::Reference(reference), _) => {
                 refuse_in_mode(mode, span)?;
                 let target = self.infer.fresh(Class::Any);
@@ -62,21 +69,44 @@ impl Checker<'_, '_> {
         Ok(Pattern { kind, ty, span })
     }
 
-    fn destructuring(&mut self, syntax: &Pat, ty: &Ty, mode: Mode, bound: &mut Bound, span: Span) -> Result<PatternKind> {
+    fn destructuring(
+        &mut self,
+        syntax: &Pat,
+        ty: &Ty,
+        mode: Mode,
+        bound: &mut Bound,
+        span: Span,
+    ) -> Result<PatternKind> {
         let (variant, types, parts) = match syntax {
-            Pat::Lit(literal) => return Ok(PatternKind::Equals(self.limit(&syn::Expr::Lit(literal.clone()), ty)?)),
+            Pat::Lit(literal) => {
+                return Ok(PatternKind::Equals(self.limit(&syn::Expr::Lit(literal.clone()), ty)?));
+            }
             Pat::Ident(ident) => {
-                return self.path_pattern(&syn::ExprPath { attrs: Vec::new(), qself: None, path: ident.ident.clone().into() }, ty);
+                return self.path_pattern(
+                    &syn::ExprPath { attrs: Vec::new(), qself: None, path: ident.ident.clone().into() },
+                    ty,
+                );
             }
             Pat::Path(path) => return self.path_pattern(path, ty),
             Pat::Range(range) => {
-                let [start, end] = [&range.start, &range.end].map(|limit| limit.as_ref().map(|limit| self.limit(limit, ty)).transpose());
-                return Ok(PatternKind::Range { start: start?, end: end?, inclusive: matches!(range.limits, syn::RangeLimits::Closed(_)) });
+                let [start, end] = [&range.start, &range.end]
+                    .map(|limit| limit.as_ref().map(|limit| self.limit(limit, ty)).transpose());
+                return Ok(PatternKind::Range {
+                    start: start?,
+                    end: end?,
+                    inclusive: matches!(range.limits, syn::RangeLimits::Closed(_)),
+                });
             }
             Pat::Struct(record) => return self.record_pattern(record, ty, mode, bound),
             Pat::TupleStruct(record) => {
-                let Meaning::Constructor(own, variant) = self.meaning(record.qself.as_ref(), &record.path, Namespace::Value)? else {
-                    return Err(error(Span::of(&record.path), "expected a tuple struct or a tuple variant", "name one"));
+                let Meaning::Constructor(own, variant) =
+                    self.meaning(record.qself.as_ref(), &record.path, Namespace::Value)?
+                else {
+                    return Err(error(
+                        Span::of(&record.path),
+                        "expected a tuple struct or a tuple variant",
+                        "name one",
+                    ));
                 };
                 self.require_form(&own, variant, true, span)?;
                 self.unify(&own, ty, span)?;
@@ -92,32 +122,56 @@ impl Checker<'_, '_> {
             Pat::Slice(array) => {
                 let own = self.known(ty, span)?;
                 let (Head::Array, Some(len)) = (own.head, own.len()) else {
-                    return Err(error(span, format!("expected an array, found `{}`", self.show(ty)), "only an array matches `[..]`"));
+                    return Err(error(
+                        span,
+                        format!("expected an array, found `{}`", self.show(ty)),
+                        "only an array matches `[..]`",
+                    ));
                 };
                 (0, vec![own.args[0].clone(); len], &array.elems)
             }
-            _ => return Err(outside(span, "patterns of this sort in this place", "bind the parts one by one")),
+            _ => {
+                return Err(outside(span, "patterns of this sort in this place", "bind the parts one by one"));
+            }
         };
         Ok(PatternKind::Parts { variant, parts: self.positional(parts, &types, mode, bound, span)? })
     }
 
     /// Matches patterns to `types` from both ends, around a `..` if there is one.
-    fn positional(&mut self, parts: &Punctuated<Pat, syn::Token![,]>, types: &[Ty], mode: Mode, bound: &mut Bound, span: Span) -> Result<Vec<Pattern>> {
+    fn positional(
+        &mut self,
+        parts: &Punctuated<Pat, syn::Token![,]>,
+        types: &[Ty],
+        mode: Mode,
+        bound: &mut Bound,
+        span: Span,
+    ) -> Result<Vec<Pattern>> {
         let rest = parts.iter().position(|part| matches!(part, Pat::Rest(_)));
         let given = parts.len() - usize::from(rest.is_some());
         if given > types.len() || rest.is_none() && given < types.len() {
-            let message = format!("this pattern has {}, but the value has {}", plural(given, "field"), types.len());
+            let message =
+                format!("this pattern has {}, but the value has {}", plural(given, "field"), types.len());
             return Err(error(span, message, "give one pattern for each, or skip some with `..`"));
         }
         let mut patterns: Vec<Pattern> = types.iter().map(|ty| Pattern::any(ty.clone(), span)).collect();
         for (position, part) in parts.iter().enumerate().filter(|&(position, _)| Some(position) != rest) {
-            let position = if rest.is_some_and(|rest| position > rest) { types.len() - (parts.len() - position) } else { position };
+            let position = if rest.is_some_and(|rest| position > rest) {
+                types.len() - (parts.len() - position)
+            } else {
+                position
+            };
             patterns[position] = self.subpattern(part, &types[position], mode, bound)?;
         }
         Ok(patterns)
     }
 
-    fn record_pattern(&mut self, record: &syn::PatStruct, ty: &Ty, mode: Mode, bound: &mut Bound) -> Result<PatternKind> {
+    fn record_pattern(
+        &mut self,
+        record: &syn::PatStruct,
+        ty: &Ty,
+        mode: Mode,
+        bound: &mut Bound,
+    ) -> Result<PatternKind> {
         let span = Span::of(record);
         let (own, variant) = self.record_path(record.qself.as_ref(), &record.path)?;
         self.unify(&own, ty, span)?;
@@ -127,13 +181,21 @@ impl Checker<'_, '_> {
         for field in &record.fields {
             let position = self.field_position(&own, variant, &field.member)?;
             if given.contains(&position) {
-                return Err(error(Span::of(field), format!("field `{}` is bound more than once", member_name(&field.member)), "remove one"));
+                return Err(error(
+                    Span::of(field),
+                    format!("field `{}` is bound more than once", member_name(&field.member)),
+                    "remove one",
+                ));
             }
             given.push(position);
             parts[position] = self.subpattern(&field.pat, &types[position], mode, bound)?;
         }
         match self.missing_field(&own, variant, &given) {
-            Some(name) if record.rest.is_none() => Err(error(span, format!("pattern does not mention field `{name}`"), "add it, or end with `..`")),
+            Some(name) if record.rest.is_none() => Err(error(
+                span,
+                format!("pattern does not mention field `{name}`"),
+                "add it, or end with `..`",
+            )),
             _ => Ok(PatternKind::Parts { variant, parts }),
         }
     }
@@ -151,41 +213,68 @@ impl Checker<'_, '_> {
         let value = self.expr(syntax, None)?;
         self.unify(&value.ty, ty, value.span)?;
         match value.kind {
-            ExprKind::Local(_) => Err(error(value.span, "runtime values cannot be referenced in patterns", "compare in a guard: `x if x < ..`")),
+            ExprKind::Local(_) => Err(error(
+                value.span,
+                "runtime values cannot be referenced in patterns",
+                "compare in a guard: `x if x < ..`",
+            )),
             _ => Ok(value),
         }
     }
 
     fn names_a_constant(&self, ident: &syn::PatIdent) -> Result<bool> {
-        let is_constant = match self.cx.items.lookup(self.scope.module, Namespace::Value, &name(&ident.ident))? {
-            Some(Res::Fn(id)) => self.cx.items.fns[id].is_constant(),
-            found => found.is_some(),
-        };
+        let is_constant =
+            match self.cx.items.lookup(self.scope.module, Namespace::Value, &name(&ident.ident))? {
+                Some(Res::Fn(id)) => self.cx.items.fns[id].is_constant(),
+                found => found.is_some(),
+            };
         if is_constant && (ident.by_ref.is_some() || ident.mutability.is_some() || ident.subpat.is_some()) {
-            return Err(error(ident.ident.span(), format!("a binding cannot shadow `{}`", ident.ident), "choose another name"));
+            return Err(error(
+                ident.ident.span(),
+                format!("a binding cannot shadow `{}`", ident.ident),
+                "choose another name",
+            ));
         }
         Ok(is_constant)
     }
 
-    fn binding(&mut self, ident: &syn::PatIdent, ty: &Ty, mode: Mode, bound: &mut Bound) -> Result<PatternKind> {
+    fn binding(
+        &mut self,
+        ident: &syn::PatIdent,
+        ty: &Ty,
+        mode: Mode,
+        bound: &mut Bound,
+    ) -> Result<PatternKind> {
         let (name, span) = (name(&ident.ident), Span::from(ident.ident.span()));
         if ident.by_ref.is_some() || ident.mutability.is_some() {
             refuse_in_mode(mode, span)?;
         }
         if bound.locals.iter().any(|&local| self.locals[local].name == name) {
-            return Err(error(span, format!("identifier `{name}` is bound more than once"), "choose another name"));
+            return Err(error(
+                span,
+                format!("identifier `{name}` is bound more than once"),
+                "choose another name",
+            ));
         }
         if let Some(Head::Adt(id)) = self.deref_steps(ty)?.last().map(|ty| ty.head)
-            && self.cx.items.variant_named(id, &name).is_some_and(|variant| self.cx.items.adts[id].variants[variant].fields.is_empty())
+            && self
+                .cx
+                .items
+                .variant_named(id, &name)
+                .is_some_and(|variant| self.cx.items.adts[id].variants[variant].fields.is_empty())
         {
             let help = format!("to match the variant, write `{}::{name}`", self.cx.items.adts[id].name);
-            return Err(error(span, format!("`{name}` binds every value, and is named like a variant"), help));
+            return Err(error(
+                span,
+                format!("`{name}` binds every value, and is named like a variant"),
+                help,
+            ));
         }
         let by_ref = if ident.by_ref.is_some() { Some(ident.mutability.is_some()) } else { mode };
         let own = by_ref.map_or_else(|| ty.clone(), |mutable| ty.clone().reference(mutable));
         let local = match bound.shared.iter().find(|&&local| self.locals[local].name == name) {
             Some(&local) => self.unify(&own, &self.locals[local].ty.clone(), span).map(|()| local)?,
-            None => self.new_local(&name, &own, by_ref.is_none() && ident.mutability.is_some(), span),
+            None => self.new_local(&name, &own, by_ref.is_none() && ident.mutability.is_some()),
         };
         bound.locals.push(local);
         let inner = match &ident.subpat {
@@ -195,7 +284,13 @@ impl Checker<'_, '_> {
         Ok(PatternKind::Bind { local, by_ref: by_ref.is_some(), inner: Box::new(inner) })
     }
 
-    fn or_pattern(&mut self, syntax: &syn::PatOr, ty: &Ty, mode: Mode, bound: &mut Bound) -> Result<PatternKind> {
+    fn or_pattern(
+        &mut self,
+        syntax: &syn::PatOr,
+        ty: &Ty,
+        mode: Mode,
+        bound: &mut Bound,
+    ) -> Result<PatternKind> {
         let (before, shared) = (bound.locals.len(), bound.shared.len());
         let mut cases = Vec::new();
         for case in &syntax.cases {
@@ -205,7 +300,9 @@ impl Checker<'_, '_> {
                 bound.shared.extend(&own);
             }
             let first = &bound.shared[shared..];
-            if let Some(&odd) = own.iter().chain(first).find(|local| !(own.contains(local) && first.contains(local))) {
+            if let Some(&odd) =
+                own.iter().chain(first).find(|local| !(own.contains(local) && first.contains(local)))
+            {
                 let message = format!("variable `{}` is not bound in all patterns", self.locals[odd].name);
                 return Err(error(case.span, message, "bind the same names in every case"));
             }
@@ -220,6 +317,10 @@ impl Checker<'_, '_> {
 fn refuse_in_mode(mode: Mode, span: Span) -> Result<()> {
     match mode {
         None => Ok(()),
-        Some(_) => Err(error(span, "`mut`, `ref` and `&` cannot stand inside a pattern that borrows implicitly", "start the whole pattern with `&`")),
+        Some(_) => Err(error(
+            span,
+            "`mut`, `ref` and `&` cannot stand inside a pattern that borrows implicitly",
+            "start the whole pattern with `&`",
+        )),
     }
 }

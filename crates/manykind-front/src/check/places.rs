@@ -20,14 +20,18 @@ impl Checker<'_, '_> {
         if ty.is_ref() {
             return Ok(Some(self.infer.resolve(&ty.args[0])));
         }
-        let goal = Goal { trait_id: self.cx.items.library_trait("Deref"), types: [ty.clone(), Ty::unit(), Ty::unit()] };
+        let goal = Goal {
+            trait_id: self.cx.items.library_trait("Deref"),
+            types: [ty.clone(), Ty::unit(), Ty::unit()],
+        };
         Ok(self.cx.find_impl(&goal)?.map(|(_, found)| found.types[2].clone()))
     }
 
     /// `ty`, and each type that dereferencing leads to.
     pub(super) fn deref_steps(&self, ty: &Ty) -> Result<Vec<Ty>> {
         let mut steps = vec![self.infer.resolve(ty)];
-        while let Some(next) = self.deref_type(&steps[steps.len() - 1])?.filter(|_| steps.len() < MAX_DEREFS) {
+        while let Some(next) = self.deref_type(&steps[steps.len() - 1])?.filter(|_| steps.len() < MAX_DEREFS)
+        {
             steps.push(next);
         }
         Ok(steps)
@@ -40,7 +44,11 @@ impl Checker<'_, '_> {
             self.solve_pending()?;
             steps = self.deref_steps(&receiver.ty)?;
         }
-        if self.infer.is_unknown(&steps[steps.len() - 1]) { Err(needs_annotation(receiver.span)) } else { Ok(steps) }
+        if self.infer.is_unknown(&steps[steps.len() - 1]) {
+            Err(needs_annotation(receiver.span))
+        } else {
+            Ok(steps)
+        }
     }
 
     pub(super) fn field(&mut self, field: &syn::ExprField) -> Result<Expr> {
@@ -62,9 +70,15 @@ impl Checker<'_, '_> {
     fn field_of(&self, ty: &Ty, member: &syn::Member) -> Result<usize> {
         let name = member_name(member);
         let help = match (ty.head, member) {
-            (Head::Tuple, syn::Member::Unnamed(index)) if (index.index as usize) < ty.args.len() => return Ok(index.index as usize),
-            (Head::Adt(_), _) if self.cx.items.is_enum(ty) => "reach a variant's fields with `match` or `if let`".to_owned(),
-            (Head::Adt(_), _) if self.cx.items.library_type_name(ty).is_some() => format!("if it is a method, call it: `{name}()`"),
+            (Head::Tuple, syn::Member::Unnamed(index)) if (index.index as usize) < ty.args.len() => {
+                return Ok(index.index as usize);
+            }
+            (Head::Adt(_), _) if self.cx.items.is_enum(ty) => {
+                "reach a variant's fields with `match` or `if let`".to_owned()
+            }
+            (Head::Adt(_), _) if self.cx.items.library_type_name(ty).is_some() => {
+                format!("if it is a method, call it: `{name}()`")
+            }
             (Head::Adt(_), _) => return self.field_position(ty, 0, member),
             (Head::Array, _) => "index an array with `[..]`".to_owned(),
             _ => "only structs and tuples have fields".to_owned(),
@@ -85,10 +99,15 @@ impl Checker<'_, '_> {
         let (steps, span) = (self.receiver_steps(&base)?, base.span.to(index.bracket_token.span.close()));
         let trait_id = self.cx.items.library_trait("Index");
         let impls = self.cx.impls_of(trait_id)?;
-        let is_indexable = |ty: &Ty| self.is_sequence(ty) || impls.iter().any(|(_, goal)| goal.types[0] == *ty);
+        let is_indexable =
+            |ty: &Ty| self.is_sequence(ty) || impls.iter().any(|(_, goal)| goal.types[0] == *ty);
         let Some(depth) = steps.iter().position(is_indexable) else {
             let message = format!("cannot index into a value of type `{}`", self.show(&base.ty));
-            return Err(error(span, message, "only arrays, tables and types with `impl Index` can be indexed"));
+            return Err(error(
+                span,
+                message,
+                "only arrays, tables and types with `impl Index` can be indexed",
+            ));
         };
         let ty = &steps[depth];
         let (item, position) = if self.is_sequence(ty) {
@@ -98,6 +117,10 @@ impl Checker<'_, '_> {
             self.demand(Goal { trait_id, types: [ty.clone(), position.ty.clone(), item.clone()] }, span)?;
             (item, position)
         };
-        Ok(Expr::new(ExprKind::Index(Box::new(dereference(base, &steps[1..=depth])), Box::new(position)), item, span))
+        Ok(Expr::new(
+            ExprKind::Index(Box::new(dereference(base, &steps[1..=depth])), Box::new(position)),
+            item,
+            span,
+        ))
     }
 }

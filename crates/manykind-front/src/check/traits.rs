@@ -76,7 +76,9 @@ impl Solver<'_, '_> {
         self.infer.undo(mark);
         Ok(match (&candidates[..], built_in) {
             ([], _) => built_in,
-            ([only], Solved::No) => goal.types.iter().zip(&only.types).all(|(a, b)| self.infer.unify(a, b)).into(),
+            ([only], Solved::No) => {
+                goal.types.iter().zip(&only.types).all(|(a, b)| self.infer.unify(a, b)).into()
+            }
             _ => Solved::Unknown,
         })
     }
@@ -89,7 +91,6 @@ impl Solver<'_, '_> {
             "Sized" => Solved::Yes,
             "Display" if own.is_ref() => self.solve(&self.cx.plain_goal(name, &own.args[0]))?,
             "Display" => (class.is_some() || *own == Ty::bool()).into(),
-            "Number" => class.is_some().into(),
             "Float" => (class == Some(Class::Float)).into(),
             "Integer" => (class == Some(Class::Integer)).into(),
             "Signed" => (is_signed == Some(true)).into(),
@@ -107,17 +108,23 @@ impl Solver<'_, '_> {
             "PartialEq" | "PartialOrd" | "Eq" | "Ord" | "Hash" | "Clone" | "Copy" | "Debug" | "Default" => {
                 self.by_parts(name, own)?
             }
-            _ => Operator::of_trait(name).map_or(Solved::No, |(operator, assigns)| self.operator(operator, assigns, goal)),
+            _ => Operator::of_trait(name)
+                .map_or(Solved::No, |(operator, assigns)| self.operator(operator, assigns, goal)),
         })
     }
 
     /// A derivable trait holds if it holds for the parts.
     fn by_parts(&mut self, name: &str, own: &Ty) -> Result<Solved> {
         let (parts, holds): (&[Ty], bool) = match own.head {
-            _ if self.infer.number_class(own) == Some(Class::Float) => (&[], !matches!(name, "Eq" | "Ord" | "Hash")),
+            _ if self.infer.number_class(own) == Some(Class::Float) => {
+                (&[], !matches!(name, "Eq" | "Ord" | "Hash"))
+            }
             Head::Prim(_) | Head::Var(_) | Head::Never => (&[], true),
             Head::Tuple => (&own.args, own.args.len() <= 12 || matches!(name, "Clone" | "Copy")),
-            Head::Array => (&own.args[..1], name != "Default" || self.infer.resolve(own).len().is_none_or(|len| len <= 32)),
+            Head::Array => (
+                &own.args[..1],
+                name != "Default" || self.infer.resolve(own).len().is_none_or(|len| len <= 32),
+            ),
             Head::Ref { mutable } if matches!(name, "Clone" | "Copy") => (&[], !mutable),
             Head::Ref { .. } => (&own.args, name != "Default"),
             // The library's generic types have a default whatever they hold.
@@ -127,7 +134,9 @@ impl Solver<'_, '_> {
             }
             Head::Len(_) | Head::Param(_) | Head::Opaque(_) => (&[], false),
         };
-        parts.iter().try_fold(holds.into(), |solved: Solved, part| Ok(solved.min(self.solve(&self.cx.plain_goal(name, part))?)))
+        parts.iter().try_fold(holds.into(), |solved: Solved, part| {
+            Ok(solved.min(self.solve(&self.cx.plain_goal(name, part))?))
+        })
     }
 
     fn conversion(&mut self, from: &Ty, to: &Ty) -> Solved {
@@ -150,7 +159,9 @@ impl Solver<'_, '_> {
         let takes_left = match operator {
             _ if self.infer.is_unknown(&left) => return Solved::Unknown,
             Operator::Shl | Operator::Shr => class == Some(Class::Integer),
-            Operator::BitAnd | Operator::BitOr | Operator::BitXor | Operator::Not => class == Some(Class::Integer) || left == Ty::bool(),
+            Operator::BitAnd | Operator::BitOr | Operator::BitXor | Operator::Not => {
+                class == Some(Class::Integer) || left == Ty::bool()
+            }
             _ => class.is_some(),
         };
         if takes_left && self.infer.is_unknown(&right) {
@@ -184,7 +195,9 @@ impl Checker<'_, '_> {
         let [own, parameter, _] = goal.types.each_ref().map(|ty| self.infer.resolve(ty));
         let (left, right) = (self.show(&own), self.show(&parameter));
         let name = &self.cx.items.traits[goal.trait_id].name;
-        let Some((operator, assigns)) = self.cx.items.library_trait_name(goal.trait_id).and_then(Operator::of_trait) else {
+        let Some((operator, assigns)) =
+            self.cx.items.library_trait_name(goal.trait_id).and_then(Operator::of_trait)
+        else {
             let full = if parameter == Ty::unit() { name.clone() } else { format!("{name}<{right}>") };
             let help = match name.as_str() {
                 "From" | "Into" if own.scalar().is_some() => "convert it with `as`".to_owned(),
@@ -196,8 +209,12 @@ impl Checker<'_, '_> {
         };
         let classes = [&own, &parameter].map(|ty| self.infer.number_class(ty));
         let help = match classes {
-            [Some(Class::Float), Some(Class::Integer)] if parameter.scalar().is_none() => "write a float, as in `2.0`".to_owned(),
-            [Some(_), Some(_)] if left != right => "give both sides one type; `as` converts a number".to_owned(),
+            [Some(Class::Float), Some(Class::Integer)] if parameter.scalar().is_none() => {
+                "write a float, as in `2.0`".to_owned()
+            }
+            [Some(_), Some(_)] if left != right => {
+                "give both sides one type; `as` converts a number".to_owned()
+            }
             _ if own.is_ref() || parameter.is_ref() => "dereference with `*`".to_owned(),
             _ if operator.compares() => format!("compare values of one type that derives `{name}`"),
             _ => format!("`{left}` has no fitting `impl std::ops::{name}`"),

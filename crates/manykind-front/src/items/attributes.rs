@@ -6,9 +6,21 @@ use crate::diagnostic::{Result, Span, error, outside};
 use crate::ty::Prim;
 
 const HARMLESS: [&str; 12] = [
-    "doc", "allow", "warn", "deny", "expect", "forbid", "inline", "cold", "must_use", "rustfmt", "clippy", "non_exhaustive",
+    "doc",
+    "allow",
+    "warn",
+    "deny",
+    "expect",
+    "forbid",
+    "inline",
+    "cold",
+    "must_use",
+    "rustfmt",
+    "clippy",
+    "non_exhaustive",
 ];
-const DERIVABLE: [&str; 9] = ["Clone", "Copy", "Debug", "Default", "PartialEq", "Eq", "PartialOrd", "Ord", "Hash"];
+const DERIVABLE: [&str; 9] =
+    ["Clone", "Copy", "Debug", "Default", "PartialEq", "Eq", "PartialOrd", "Ord", "Hash"];
 
 /// `also` names those that mean something in this place.
 pub fn check_attributes(attributes: &[syn::Attribute], also: &[&str]) -> Result<()> {
@@ -29,7 +41,8 @@ pub fn has(attributes: &[syn::Attribute], name: &str) -> bool {
 /// Whether a release build leaves the item out.
 pub fn is_test_only(attributes: &[syn::Attribute]) -> bool {
     let is_cfg_test = |attribute: &syn::Attribute| {
-        attribute.path().is_ident("cfg") && attribute.parse_args::<syn::Ident>().is_ok_and(|flag| flag == "test")
+        attribute.path().is_ident("cfg")
+            && attribute.parse_args::<syn::Ident>().is_ok_and(|flag| flag == "test")
     };
     has(attributes, "test") || attributes.iter().any(is_cfg_test)
 }
@@ -37,7 +50,9 @@ pub fn is_test_only(attributes: &[syn::Attribute]) -> bool {
 /// The integer of a `#[repr]`. Its other forms only speak of memory, which a plan lays out in its own way.
 pub fn representation(attributes: &[syn::Attribute]) -> Option<Prim> {
     let reprs = attributes.iter().filter(|attribute| attribute.path().is_ident("repr"));
-    reprs.filter_map(|attribute| attribute.parse_args::<syn::Ident>().ok()).find_map(|ty| Prim::named(&ty.to_string()))
+    reprs
+        .filter_map(|attribute| attribute.parse_args::<syn::Ident>().ok())
+        .find_map(|ty| Prim::named(&ty.to_string()))
 }
 
 pub fn derives(attributes: &[syn::Attribute]) -> Result<Vec<(String, Span)>> {
@@ -50,7 +65,11 @@ pub fn derives(attributes: &[syn::Attribute]) -> Result<Vec<(String, Span)>> {
                 return Err(error(span, format!("cannot derive `{name}`"), help));
             }
             if derives.iter().any(|earlier| earlier.0 == name) {
-                return Err(error(span, format!("conflicting implementations of `{name}`"), "derive it once"));
+                return Err(error(
+                    span,
+                    format!("conflicting implementations of `{name}`"),
+                    "derive it once",
+                ));
             }
             derives.push((name, span));
         }

@@ -18,9 +18,15 @@ impl Context<'_> {
         let is_own = |module| !items.is_library(module);
         (0..items.modules.len()).filter(|&id| is_own(id)).try_for_each(|id| items.check_imports(id))?;
         (0..items.aliases.len()).try_for_each(|id| self.alias(id).map(drop))?;
-        (0..items.traits.len()).filter(|&id| is_own(items.traits[id].module)).try_for_each(|id| self.check_trait(id))?;
-        (0..items.impls.len()).filter(|&id| is_own(items.impls[id].module)).try_for_each(|id| self.check_impl(id))?;
-        (0..items.adts.len()).filter(|&id| is_own(items.adts[id].module)).try_for_each(|id| self.check_adt(id))?;
+        (0..items.traits.len())
+            .filter(|&id| is_own(items.traits[id].module))
+            .try_for_each(|id| self.check_trait(id))?;
+        (0..items.impls.len())
+            .filter(|&id| is_own(items.impls[id].module))
+            .try_for_each(|id| self.check_impl(id))?;
+        (0..items.adts.len())
+            .filter(|&id| is_own(items.adts[id].module))
+            .try_for_each(|id| self.check_adt(id))?;
         self.own_functions().try_for_each(|id| self.signature(&self.generic_instance(id)).map(drop))
     }
 
@@ -46,7 +52,8 @@ impl Context<'_> {
     /// Lowering catches the recursion that goes through operators and traits.
     fn refuse_recursion(&self, id: FnId, finished: &mut FxHashMap<FnId, bool>) -> Result<()> {
         let function = &self.items.fns[id];
-        let is_checked_here = function.has_body() && !function.is_constant() && !self.items.is_library(function.module);
+        let is_checked_here =
+            function.has_body() && !function.is_constant() && !self.items.is_library(function.module);
         if !is_checked_here || matches!(function.owner, Owner::Trait(_)) || finished.contains_key(&id) {
             return Ok(());
         }
@@ -84,14 +91,20 @@ impl Context<'_> {
         self.discriminants(id)?;
         let defaults: Vec<&Variant> = adt.variants.iter().filter(|variant| variant.is_default).collect();
         let derives_default = adt.is_enum && adt.derives.iter().any(|derive| derive.0 == "Default");
-        if defaults.len() != usize::from(derives_default) || defaults.iter().any(|variant| !variant.fields.is_empty()) {
+        if defaults.len() != usize::from(derives_default)
+            || defaults.iter().any(|variant| !variant.fields.is_empty())
+        {
             let help = "derive `Default`, and mark one variant without fields `#[default]`";
             return Err(error(adt.span, "an enum that derives `Default` needs one default variant", help));
         }
         for (derive, span) in &adt.derives {
             let goal = self.plain_goal(derive, &ty);
             if self.find_impl(&goal)?.is_some() {
-                return Err(error(*span, format!("conflicting implementations of `{derive}`"), "derive it or write it, not both"));
+                return Err(error(
+                    *span,
+                    format!("conflicting implementations of `{derive}`"),
+                    "derive it or write it, not both",
+                ));
             }
             self.supertraits(&goal)?.iter().try_for_each(|needed| self.require(needed, *span))?;
             if !(adt.is_enum && derive == "Default") {
@@ -109,7 +122,9 @@ impl Context<'_> {
 
     fn require_of_fields(&self, trait_name: &str, ty: &Ty, span: Span) -> Result<()> {
         (0..self.variant_count(ty)).try_for_each(|variant| {
-            self.field_types(ty, variant)?.iter().try_for_each(|field| self.require(&self.plain_goal(trait_name, field), span))
+            self.field_types(ty, variant)?
+                .iter()
+                .try_for_each(|field| self.require(&self.plain_goal(trait_name, field), span))
         })
     }
 
@@ -118,7 +133,11 @@ impl Context<'_> {
             return Ok(());
         }
         let (ty, name) = (self.items.show(&goal.types[0]), &self.items.traits[goal.trait_id].name);
-        Err(error(span, format!("the trait `{name}` is not implemented for `{ty}`"), format!("derive or implement `{name}` for it")))
+        Err(error(
+            span,
+            format!("the trait `{name}` is not implemented for `{ty}`"),
+            format!("derive or implement `{name}` for it"),
+        ))
     }
 
     fn is_own_type(&self, ty: &Ty) -> bool {
@@ -136,18 +155,30 @@ impl Context<'_> {
         let declared = &self.items.traits[goal.trait_id];
         if let Some(name) = self.items.library_trait_name(goal.trait_id) {
             if DERIVED_ONLY.contains(&name) || name == "Into" {
-                let help = if name == "Into" { "implement `From`".to_owned() } else { format!("write `#[derive({name})]`") };
+                let help = if name == "Into" {
+                    "implement `From`".to_owned()
+                } else {
+                    format!("write `#[derive({name})]`")
+                };
                 return Err(outside(span, &format!("impls of `{name}` written by hand"), help));
             }
             if !self.is_own_type(&own) && !self.is_own_type(&goal.types[1]) {
-                return Err(error(span, "only your own traits can be implemented for other people's types", "wrap it in a struct"));
+                return Err(error(
+                    span,
+                    "only your own traits can be implemented for other people's types",
+                    "wrap it in a struct",
+                ));
             }
             if name == "Copy" {
                 self.require_of_fields(name, &own, span)?;
             }
         }
         if self.find_impl(&goal)?.is_some_and(|(first, _)| first != id) {
-            return Err(error(span, format!("conflicting implementations of trait `{}`", declared.name), "remove one of them"));
+            return Err(error(
+                span,
+                format!("conflicting implementations of trait `{}`", declared.name),
+                "remove one of them",
+            ));
         }
         self.supertraits(&goal)?.iter().try_for_each(|needed| self.require(needed, span))?;
 
@@ -161,8 +192,12 @@ impl Context<'_> {
             _ => {}
         }
         item.items.iter().try_for_each(|&member| self.check_member(member, &goal))?;
-        let required = declared.items.iter().map(|&id| &self.items.fns[id]).filter(|function| !function.has_body());
-        match required.into_iter().find(|function| self.items.find_item(&item.items, &function.name).is_none()) {
+        let required =
+            declared.items.iter().map(|&id| &self.items.fns[id]).filter(|function| !function.has_body());
+        match required
+            .into_iter()
+            .find(|function| self.items.find_item(&item.items, &function.name).is_none())
+        {
             Some(function) => Err(missing_item(span, &function.name)),
             None => Ok(()),
         }
@@ -173,21 +208,39 @@ impl Context<'_> {
         let Some(wanted) = self.items.find_item(&declared.items, &function.name) else {
             let names = declared.items.iter().map(|&id| self.items.fns[id].name.as_str());
             let message = format!("`{}` is not a member of trait `{}`", function.name, declared.name);
-            return Err(error(function.span, message, suggest(&function.name, names, "move it to an `impl` without a trait")));
+            return Err(error(
+                function.span,
+                message,
+                suggest(&function.name, names, "move it to an `impl` without a trait"),
+            ));
         };
         let signature = self.signature(&Instance { id: wanted, types: goal.types.to_vec() })?;
         let sort = |function: &Function| (function.is_constant(), function.is_const(), function.is_method());
-        if signature == self.signature(&self.generic_instance(id))? && sort(function) == sort(&self.items.fns[wanted]) {
+        if signature == self.signature(&self.generic_instance(id))?
+            && sort(function) == sort(&self.items.fns[wanted])
+        {
             return Ok(());
         }
         let params: Vec<String> = signature.params.iter().map(|param| self.items.show(param)).collect();
-        let help = format!("the trait has it take ({}) and give `{}`", params.join(", "), self.items.show(&signature.result));
-        Err(error(function.span, format!("`{}` has an incompatible type for trait `{}`", function.name, declared.name), help))
+        let help = format!(
+            "the trait has it take ({}) and give `{}`",
+            params.join(", "),
+            self.items.show(&signature.result)
+        );
+        Err(error(
+            function.span,
+            format!("`{}` has an incompatible type for trait `{}`", function.name, declared.name),
+            help,
+        ))
     }
 
     fn check_inherent(&self, id: ImplId, own: &Ty, span: Span) -> Result<()> {
         if own.is_ref() || !self.is_own_type(own) {
-            return Err(error(span, "cannot define an inherent `impl` for a type that is not your own", "define a trait, and implement that"));
+            return Err(error(
+                span,
+                "cannot define an inherent `impl` for a type that is not your own",
+                "define a trait, and implement that",
+            ));
         }
         for function in self.items.impls[id].items.iter().map(|&member| &self.items.fns[member]) {
             for &other in &self.items.associated[&function.name] {
@@ -197,7 +250,11 @@ impl Context<'_> {
                     && !self.items.is_library(self.items.impls[earlier].module)
                     && self.impl_type(earlier, &[])? == *own
                 {
-                    return Err(error(function.span, format!("duplicate definitions with name `{}`", function.name), "rename one of them"));
+                    return Err(error(
+                        function.span,
+                        format!("duplicate definitions with name `{}`", function.name),
+                        "rename one of them",
+                    ));
                 }
             }
         }
@@ -210,5 +267,9 @@ pub fn recursion(span: Span) -> Box<crate::Diagnostic> {
 }
 
 fn missing_item(span: Span, name: &str) -> Box<crate::Diagnostic> {
-    error(span, format!("not all trait items are implemented: `{name}` is missing"), format!("add `{name}` to this `impl`"))
+    error(
+        span,
+        format!("not all trait items are implemented: `{name}` is missing"),
+        format!("add `{name}` to this `impl`"),
+    )
 }

@@ -26,7 +26,8 @@ impl<'a> Items<'a> {
             syn::Item::Mod(item) if attributes::is_test_only(&item.attrs) => Ok(()),
             syn::Item::Fn(item) => {
                 let syntax = FunctionSyntax::Fn(&item.sig, Some(&item.block));
-                self.function(module, Owner::Module, &item.attrs, &item.vis, &item.sig.ident, syntax).map(drop)
+                self.function(module, Owner::Module, &item.attrs, &item.vis, &item.sig.ident, syntax)
+                    .map(drop)
             }
             syn::Item::Const(item) => {
                 let syntax = FunctionSyntax::Const(&item.ty, Some(&item.expr));
@@ -38,7 +39,13 @@ impl<'a> Items<'a> {
                 self.check_generics(module, &item.generics)?;
                 check_attributes(&item.attrs, &[])?;
                 self.aliases.push(Alias { module, syntax: item });
-                self.define(module, Namespace::Type, &item.ident, Res::Alias(self.aliases.len() - 1), &item.vis)
+                self.define(
+                    module,
+                    Namespace::Type,
+                    &item.ident,
+                    Res::Alias(self.aliases.len() - 1),
+                    &item.vis,
+                )
             }
             syn::Item::Trait(item) => self.trait_definition(module, item),
             syn::Item::Impl(item) => self.implementation(module, item),
@@ -49,12 +56,20 @@ impl<'a> Items<'a> {
                 self.import(module, &item.tree, Vec::new(), visibility);
                 Ok(())
             }
-            syn::Item::Static(item) => {
-                refuse(item.static_token.span, "`static` items", "use a `const`, or a field of the parameters")
-            }
+            syn::Item::Static(item) => refuse(
+                item.static_token.span,
+                "`static` items",
+                "use a `const`, or a field of the parameters",
+            ),
             syn::Item::Union(item) => refuse(item.union_token.span, "unions", "use an `enum`"),
-            syn::Item::Macro(item) => refuse(item.mac.path.segments[0].ident.span(), "macros of your own", "write a function"),
-            _ => Err(outside(Span::of(item), "items of this sort", "a model is one file of types, constants and functions")),
+            syn::Item::Macro(item) => {
+                refuse(item.mac.path.segments[0].ident.span(), "macros of your own", "write a function")
+            }
+            _ => Err(outside(
+                Span::of(item),
+                "items of this sort",
+                "a model is one file of types, constants and functions",
+            )),
         }
     }
 
@@ -69,13 +84,24 @@ impl<'a> Items<'a> {
             syn::Visibility::Restricted(within) if within.path.is_ident("super") => {
                 Ok(Some(self.modules[own].parent.map_or(ROOT, |parent| self.named_module(parent))))
             }
-            syn::Visibility::Restricted(_) => Err(outside(Span::of(syntax), "`pub(in ..)` paths", "write `pub(crate)`")),
+            syn::Visibility::Restricted(_) => {
+                Err(outside(Span::of(syntax), "`pub(in ..)` paths", "write `pub(crate)`"))
+            }
         }
     }
 
-    fn define(&mut self, module: ModuleId, space: Namespace, ident: &syn::Ident, res: Res, visibility: &syn::Visibility) -> Result<()> {
+    fn define(
+        &mut self,
+        module: ModuleId,
+        space: Namespace,
+        ident: &syn::Ident,
+        res: Res,
+        visibility: &syn::Visibility,
+    ) -> Result<()> {
         let visibility = self.visibility(module, visibility)?;
-        if ident != "_" && self.modules[module].names.insert((space, name(ident)), (res, visibility)).is_some() {
+        if ident != "_"
+            && self.modules[module].names.insert((space, name(ident)), (res, visibility)).is_some()
+        {
             return Err(defined_twice(ident));
         }
         Ok(())
@@ -109,14 +135,23 @@ impl<'a> Items<'a> {
         items.iter().try_for_each(|item| self.item(module, item))
     }
 
-    fn import(&mut self, module: ModuleId, tree: &syn::UseTree, mut path: Vec<syn::Ident>, visibility: Visibility) {
+    fn import(
+        &mut self,
+        module: ModuleId,
+        tree: &syn::UseTree,
+        mut path: Vec<syn::Ident>,
+        visibility: Visibility,
+    ) {
         let (last, rename) = match tree {
             syn::UseTree::Path(step) => {
                 path.push(step.ident.clone());
                 return self.import(module, &step.tree, path, visibility);
             }
             syn::UseTree::Group(group) => {
-                return group.items.iter().for_each(|tree| self.import(module, tree, path.clone(), visibility));
+                return group
+                    .items
+                    .iter()
+                    .for_each(|tree| self.import(module, tree, path.clone(), visibility));
             }
             syn::UseTree::Glob(_) => (None, None),
             syn::UseTree::Name(last) => (Some(&last.ident), None),
@@ -127,7 +162,13 @@ impl<'a> Items<'a> {
         self.modules[module].imports.push(Import { path, name, visibility, span: Span::of(tree) });
     }
 
-    fn variant(&self, module: ModuleId, ident: &syn::Ident, syntax: &'a syn::Fields, in_enum: bool) -> Result<Variant<'a>> {
+    fn variant(
+        &self,
+        module: ModuleId,
+        ident: &syn::Ident,
+        syntax: &'a syn::Fields,
+        in_enum: bool,
+    ) -> Result<Variant<'a>> {
         let mut fields: Vec<Field> = Vec::new();
         for (position, field) in syntax.iter().enumerate() {
             check_attributes(&field.attrs, &[])?;
@@ -138,7 +179,9 @@ impl<'a> Items<'a> {
                 refuse_visibility(&field.vis)?;
             }
             let name = field.ident.as_ref().map_or_else(|| position.to_string(), name);
-            if let Some(ident) = field.ident.as_ref().filter(|_| fields.iter().any(|earlier| earlier.name == name)) {
+            if let Some(ident) =
+                field.ident.as_ref().filter(|_| fields.iter().any(|earlier| earlier.name == name))
+            {
                 return Err(defined_twice(ident));
             }
             let visibility = if in_enum { None } else { self.visibility(module, &field.vis)? };
@@ -147,11 +190,28 @@ impl<'a> Items<'a> {
         Ok(Variant { name: name(ident), syntax, fields, discriminant: None, is_default: false })
     }
 
-    fn adt(&mut self, module: ModuleId, attrs: &[syn::Attribute], ident: &syn::Ident, generics: &'a syn::Generics, is_enum: bool, variants: Vec<Variant<'a>>) -> Result<Res> {
+    fn adt(
+        &mut self,
+        module: ModuleId,
+        attrs: &[syn::Attribute],
+        ident: &syn::Ident,
+        generics: &'a syn::Generics,
+        is_enum: bool,
+        variants: Vec<Variant<'a>>,
+    ) -> Result<Res> {
         check_attributes(attrs, &["derive", "repr"])?;
         self.check_generics(module, generics)?;
         let (derives, representation) = (attributes::derives(attrs)?, attributes::representation(attrs));
-        self.adts.push(Adt { name: name(ident), span: ident.span().into(), module, generics, is_enum, variants, derives, representation });
+        self.adts.push(Adt {
+            name: name(ident),
+            span: ident.span().into(),
+            module,
+            generics,
+            is_enum,
+            variants,
+            derives,
+            representation,
+        });
         Ok(Res::Adt(self.adts.len() - 1))
     }
 
@@ -167,7 +227,11 @@ impl<'a> Items<'a> {
     fn enumeration(&mut self, module: ModuleId, item: &'a syn::ItemEnum) -> Result<()> {
         if !(1..=manykind_ir::MAX_KINDS).contains(&item.variants.len()) {
             let message = format!("an enum must have 1 to {} variants", manykind_ir::MAX_KINDS);
-            return Err(error(item.ident.span(), message, "variants that differ only in constants can be one variant with a field"));
+            return Err(error(
+                item.ident.span(),
+                message,
+                "variants that differ only in constants can be one variant with a field",
+            ));
         }
         let mut variants: Vec<Variant> = Vec::new();
         for variant in &item.variants {
@@ -185,7 +249,15 @@ impl<'a> Items<'a> {
         self.define(module, Namespace::Type, &item.ident, res, &item.vis)
     }
 
-    fn function(&mut self, module: ModuleId, owner: Owner, attrs: &[syn::Attribute], vis: &syn::Visibility, ident: &syn::Ident, syntax: FunctionSyntax<'a>) -> Result<FnId> {
+    fn function(
+        &mut self,
+        module: ModuleId,
+        owner: Owner,
+        attrs: &[syn::Attribute],
+        vis: &syn::Visibility,
+        ident: &syn::Ident,
+        syntax: FunctionSyntax<'a>,
+    ) -> Result<FnId> {
         let is_library = self.is_library(module);
         check_attributes(attrs, if is_library { &["intrinsic"] } else { &[] })?;
         if let FunctionSyntax::Fn(signature, _) = syntax {
@@ -214,7 +286,15 @@ impl<'a> Items<'a> {
             self.associated.entry(name.clone()).or_default().push(id);
         }
         let is_intrinsic = attributes::has(attrs, "intrinsic");
-        self.fns.push(Function { name, span: ident.span().into(), module, owner, visibility, syntax, is_intrinsic });
+        self.fns.push(Function {
+            name,
+            span: ident.span().into(),
+            module,
+            owner,
+            visibility,
+            syntax,
+            is_intrinsic,
+        });
 
         let mut blocks = Blocks { items: self, module, outcome: Ok(()) };
         match syntax {
@@ -230,20 +310,34 @@ impl<'a> Items<'a> {
         self.check_generics(module, &item.generics)?;
         refuse_unsafe(item.unsafety.as_ref())?;
         let (id, inherited) = (self.traits.len(), syn::Visibility::Inherited);
-        self.traits.push(Trait { name: name(&item.ident), module, syntax: item, items: Vec::new(), output: None });
+        self.traits.push(Trait {
+            name: name(&item.ident),
+            module,
+            syntax: item,
+            items: Vec::new(),
+            output: None,
+        });
         for member in &item.items {
             let (attrs, ident, syntax) = match member {
-                syn::TraitItem::Fn(f) => (&f.attrs, &f.sig.ident, FunctionSyntax::Fn(&f.sig, f.default.as_ref())),
-                syn::TraitItem::Const(c) => {
-                    (&c.attrs, &c.ident, FunctionSyntax::Const(&c.ty, c.default.as_ref().map(|(_, value)| value)))
+                syn::TraitItem::Fn(f) => {
+                    (&f.attrs, &f.sig.ident, FunctionSyntax::Fn(&f.sig, f.default.as_ref()))
                 }
+                syn::TraitItem::Const(c) => (
+                    &c.attrs,
+                    &c.ident,
+                    FunctionSyntax::Const(&c.ty, c.default.as_ref().map(|(_, value)| value)),
+                ),
                 syn::TraitItem::Type(output) if self.is_library(module) => {
                     self.traits[id].output = Some(name(&output.ident));
                     continue;
                 }
                 _ => {
                     let help = "a trait may have methods and constants; name a concrete type instead";
-                    return Err(outside(Span::of(member), "associated types and macros in your own traits", help));
+                    return Err(outside(
+                        Span::of(member),
+                        "associated types and macros in your own traits",
+                        help,
+                    ));
                 }
             };
             self.function(module, Owner::Trait(id), attrs, &inherited, ident, syntax)?;
@@ -259,14 +353,24 @@ impl<'a> Items<'a> {
         self.impls.push(Impl { module, syntax: item, items: Vec::new(), output: None });
         for member in &item.items {
             let (attrs, vis, ident, syntax) = match member {
-                syn::ImplItem::Fn(f) => (&f.attrs, &f.vis, &f.sig.ident, FunctionSyntax::Fn(&f.sig, Some(&f.block))),
-                syn::ImplItem::Const(c) => (&c.attrs, &c.vis, &c.ident, FunctionSyntax::Const(&c.ty, Some(&c.expr))),
+                syn::ImplItem::Fn(f) => {
+                    (&f.attrs, &f.vis, &f.sig.ident, FunctionSyntax::Fn(&f.sig, Some(&f.block)))
+                }
+                syn::ImplItem::Const(c) => {
+                    (&c.attrs, &c.vis, &c.ident, FunctionSyntax::Const(&c.ty, Some(&c.expr)))
+                }
                 syn::ImplItem::Type(output) if item.trait_.is_some() && self.impls[id].output.is_none() => {
                     refuse_visibility(&output.vis)?;
                     self.impls[id].output = Some(output);
                     continue;
                 }
-                _ => return Err(error(Span::of(member), "this item cannot stand in this `impl`", "remove it, or move it out")),
+                _ => {
+                    return Err(error(
+                        Span::of(member),
+                        "this item cannot stand in this `impl`",
+                        "remove it, or move it out",
+                    ));
+                }
             };
             if item.trait_.is_some() {
                 refuse_visibility(vis)?;
@@ -309,7 +413,11 @@ impl<'a> Visit<'a> for Blocks<'_, 'a> {
 }
 
 fn defined_twice(ident: &syn::Ident) -> Box<crate::Diagnostic> {
-    error(ident.span(), format!("the name `{ident}` is defined multiple times"), "rename or remove one of them")
+    error(
+        ident.span(),
+        format!("the name `{ident}` is defined multiple times"),
+        "rename or remove one of them",
+    )
 }
 
 fn refuse_visibility(visibility: &syn::Visibility) -> Result<()> {
@@ -331,9 +439,11 @@ fn check_qualifiers(signature: &syn::Signature, owner: Owner) -> Result<()> {
         return Err(outside(signature.fn_token.span, "`async` and `extern` functions", "write a plain `fn`"));
     }
     match signature.receiver() {
-        Some(receiver) if owner == Owner::Module => {
-            Err(error(Span::of(receiver), "`self` is only allowed in methods", "move the function into an `impl`"))
-        }
+        Some(receiver) if owner == Owner::Module => Err(error(
+            Span::of(receiver),
+            "`self` is only allowed in methods",
+            "move the function into an `impl`",
+        )),
         _ => Ok(()),
     }
 }

@@ -25,10 +25,13 @@ impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
     pub fn get(&self, key: &K, span: Span, work_out: impl FnOnce() -> Result<V>) -> Result<V> {
         if let Some(answer) = self.answers.borrow().get(key) {
             let help = "break the cycle: a model has no recursive types or constants";
-            return answer.clone().ok_or_else(|| error(span, "this definition is recursive: it depends on itself", help));
+            return answer
+                .clone()
+                .ok_or_else(|| error(span, "this definition is recursive: it depends on itself", help));
         }
         if self.depth.get() == limits::DEFINITION_DEPTH {
-            let message = format!("more than {} definitions depend on each other in a chain", limits::DEFINITION_DEPTH);
+            let message =
+                format!("more than {} definitions depend on each other in a chain", limits::DEFINITION_DEPTH);
             return Err(error(span, message, "shorten the chain"));
         }
         self.answers.borrow_mut().insert(key.clone(), None);

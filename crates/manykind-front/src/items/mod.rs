@@ -11,11 +11,10 @@ mod names;
 mod queries;
 mod types;
 
-
 pub use coherence::recursion;
 pub use lang::Operator;
 pub use names::{Namespace, Res};
-pub use queries::{Context, Signature};
+pub use queries::Context;
 pub use types::{Prefix, Scope, refuse_arguments, too_complex};
 
 use rustc_hash::FxHashMap;
@@ -159,7 +158,8 @@ impl Function<'_> {
     }
 
     pub fn has_body(&self) -> bool {
-        matches!(self.syntax, FunctionSyntax::Fn(_, Some(_)) | FunctionSyntax::Const(_, Some(_))) && !self.is_intrinsic
+        matches!(self.syntax, FunctionSyntax::Fn(_, Some(_)) | FunctionSyntax::Const(_, Some(_)))
+            && !self.is_intrinsic
     }
 }
 

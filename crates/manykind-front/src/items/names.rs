@@ -29,7 +29,11 @@ type Trail = Vec<(ModuleId, Namespace, String)>;
 /// Names of `std` that users reach for, and what to do instead.
 const MISSING: [(&[&str], &str, &str); 4] = [
     (&["String", "str", "char"], "strings and characters", "use numbers or an enum"),
-    (&["Box", "Rc", "Arc", "HashMap", "BTreeMap", "VecDeque"], "heap types", "use an array of fixed length, or a table in the parameters"),
+    (
+        &["Box", "Rc", "Arc", "HashMap", "BTreeMap", "VecDeque"],
+        "heap types",
+        "use an array of fixed length, or a table in the parameters",
+    ),
     (&["i128", "u128", "f16", "f128"], "numbers of this width", "use a type of 8 to 64 bits"),
     (&["Result", "Ok", "Err"], "`Result` values", "return an `Option`, or stop the run with `panic!`"),
 ];
@@ -45,20 +49,34 @@ impl Items<'_> {
         self.lexical(from, space, name, &mut Trail::new())
     }
 
-    fn resolve_with(&self, from: ModuleId, path: &[&syn::Ident], space: Namespace, trail: &mut Trail) -> Result<(Res, usize)> {
+    fn resolve_with(
+        &self,
+        from: ModuleId,
+        path: &[&syn::Ident],
+        space: Namespace,
+        trail: &mut Trail,
+    ) -> Result<(Res, usize)> {
         let space_at = |position: usize| if position + 1 == path.len() { space } else { Namespace::Type };
         let mut res = match name(path[0]).as_str() {
             "crate" => Res::Module(ROOT),
             "self" if path.len() > 1 || space == Namespace::Type => Res::Module(self.named_module(from)),
             "super" => self.parent(from, path[0])?,
-            first => self.lexical(from, space_at(0), first, trail)?.ok_or_else(|| self.unknown(from, path[0], space_at(0), true))?,
+            first => self
+                .lexical(from, space_at(0), first, trail)?
+                .ok_or_else(|| self.unknown(from, path[0], space_at(0), true))?,
         };
         for (position, &ident) in path.iter().enumerate().skip(1) {
             let Res::Module(module) = res else { return Ok((res, position)) };
             res = match self.member(module, space_at(position), &name(ident), trail)? {
                 _ if ident == "super" => self.parent(module, ident)?,
                 Some((res, visibility)) if self.can_see(from, visibility) => res,
-                Some(_) => return Err(error(ident.span(), format!("`{ident}` is private"), "mark it `pub` in its module")),
+                Some(_) => {
+                    return Err(error(
+                        ident.span(),
+                        format!("`{ident}` is private"),
+                        "mark it `pub` in its module",
+                    ));
+                }
                 // `std::f32::MAX`, and `f32::MAX` after `use std::f32`, mean the type's own constant.
                 None => match Prim::named(&self.modules[module].name).filter(|_| self.is_library(module)) {
                     Some(prim) => return Ok((Res::Prim(prim), position)),
@@ -70,22 +88,36 @@ impl Items<'_> {
     }
 
     fn parent(&self, module: ModuleId, keyword: &syn::Ident) -> Result<Res> {
-        let parent = self.modules[self.named_module(module)].parent.map(|parent| Res::Module(self.named_module(parent)));
-        parent.ok_or_else(|| error(keyword.span(), "there are too many leading `super` keywords", "a model is one file"))
+        let parent = self.modules[self.named_module(module)]
+            .parent
+            .map(|parent| Res::Module(self.named_module(parent)));
+        parent.ok_or_else(|| {
+            error(keyword.span(), "there are too many leading `super` keywords", "a model is one file")
+        })
     }
 
     /// The modules whose names can be used without a path in `from`.
     fn scopes(&self, from: ModuleId) -> Vec<ModuleId> {
         let blocks = self.ancestors(from).take_while(|&module| self.modules[module].is_block);
         let mut scopes: Vec<ModuleId> = blocks.chain([self.named_module(from)]).collect();
-        if let Some(&(Res::Module(prelude), _)) = self.modules[LIBRARY].names.get(&(Namespace::Type, "prelude".to_owned())) {
+        if let Some(&(Res::Module(prelude), _)) =
+            self.modules[LIBRARY].names.get(&(Namespace::Type, "prelude".to_owned()))
+        {
             scopes.push(prelude);
         }
         scopes
     }
 
-    fn lexical(&self, from: ModuleId, space: Namespace, name: &str, trail: &mut Trail) -> Result<Option<Res>> {
-        if let Some((res, _)) = self.modules[LIBRARY].names.get(&(space, name.to_owned())).filter(|_| self.is_library(from)) {
+    fn lexical(
+        &self,
+        from: ModuleId,
+        space: Namespace,
+        name: &str,
+        trail: &mut Trail,
+    ) -> Result<Option<Res>> {
+        if let Some((res, _)) =
+            self.modules[LIBRARY].names.get(&(space, name.to_owned())).filter(|_| self.is_library(from))
+        {
             return Ok(Some(*res));
         }
         for scope in self.scopes(from) {
@@ -101,7 +133,13 @@ impl Items<'_> {
         Ok(self.member(module, space, name, &mut Trail::new())?.map(|found| found.0))
     }
 
-    fn member(&self, module: ModuleId, space: Namespace, name: &str, trail: &mut Trail) -> Result<Option<(Res, Visibility)>> {
+    fn member(
+        &self,
+        module: ModuleId,
+        space: Namespace,
+        name: &str,
+        trail: &mut Trail,
+    ) -> Result<Option<(Res, Visibility)>> {
         let question = (module, space, name.to_owned());
         let own = self.modules[module].names.get(&(space, question.2.clone()));
         if own.is_some() || trail.len() > crate::limits::DEFINITION_DEPTH || trail.contains(&question) {
@@ -113,7 +151,13 @@ impl Items<'_> {
         imported
     }
 
-    fn imported(&self, module: ModuleId, space: Namespace, name: &str, trail: &mut Trail) -> Result<Option<(Res, Visibility)>> {
+    fn imported(
+        &self,
+        module: ModuleId,
+        space: Namespace,
+        name: &str,
+        trail: &mut Trail,
+    ) -> Result<Option<(Res, Visibility)>> {
         let imports = &self.modules[module].imports;
         for import in imports.iter().filter(|import| import.name.as_deref() == Some(name)) {
             if let Ok(res) = self.import_target(module, import, space, trail) {
@@ -125,7 +169,10 @@ impl Items<'_> {
         let is_crate = space == Namespace::Type && matches!(name, "std" | "core" | "manykind");
         for import in imports.iter().filter(|import| import.name.is_none() && !is_crate) {
             let res = match self.import_target(module, import, Namespace::Type, trail) {
-                Ok(Res::Module(source)) => self.member(source, space, name, trail)?.filter(|found| self.can_see(module, found.1)).map(|found| found.0),
+                Ok(Res::Module(source)) => self
+                    .member(source, space, name, trail)?
+                    .filter(|found| self.can_see(module, found.1))
+                    .map(|found| found.0),
                 Ok(Res::Adt(adt)) => self.variant_named(adt, name).map(|variant| Res::Variant(adt, variant)),
                 _ => None,
             };
@@ -141,23 +188,36 @@ impl Items<'_> {
         Ok(found)
     }
 
-    fn import_target(&self, module: ModuleId, import: &Import, space: Namespace, trail: &mut Trail) -> Result<Res> {
+    fn import_target(
+        &self,
+        module: ModuleId,
+        import: &Import,
+        space: Namespace,
+        trail: &mut Trail,
+    ) -> Result<Res> {
         let path: Vec<&syn::Ident> = import.path.iter().collect();
-        let unresolved = || error(import.span, "unresolved import", "`use` takes a path to a module's item, or to a variant");
+        let unresolved = || {
+            error(import.span, "unresolved import", "`use` takes a path to a module's item, or to a variant")
+        };
         if path.is_empty() {
             return Err(unresolved());
         }
         match self.resolve_with(module, &path, space, trail)? {
             (res, used) if used == path.len() => Ok(res),
-            (Res::Adt(adt), used) if used + 1 == path.len() => {
-                self.variant_named(adt, &name(path[used])).map(|variant| Res::Variant(adt, variant)).ok_or_else(unresolved)
-            }
+            (Res::Adt(adt), used) if used + 1 == path.len() => self
+                .variant_named(adt, &name(path[used]))
+                .map(|variant| Res::Variant(adt, variant))
+                .ok_or_else(unresolved),
             _ => Err(unresolved()),
         }
     }
 
     pub fn variant_named(&self, adt: AdtId, name: &str) -> Option<usize> {
-        self.adts[adt].variants.iter().position(|variant| variant.name == name).filter(|_| self.adts[adt].is_enum)
+        self.adts[adt]
+            .variants
+            .iter()
+            .position(|variant| variant.name == name)
+            .filter(|_| self.adts[adt].is_enum)
     }
 
     /// Checks that every `use` of a module finds something, and clashes with nothing.
@@ -165,19 +225,30 @@ impl Items<'_> {
         let mut taken: Vec<(Namespace, &str)> = Vec::new();
         for import in &self.modules[module].imports {
             let spaces = [Namespace::Type, Namespace::Value];
-            let [as_type, as_value] = spaces.map(|space| self.import_target(module, import, space, &mut Trail::new()));
+            let [as_type, as_value] =
+                spaces.map(|space| self.import_target(module, import, space, &mut Trail::new()));
             let found = [as_type.is_ok(), as_value.is_ok()];
             let Some(name) = &import.name else {
                 match as_type? {
                     Res::Module(_) => continue,
                     Res::Adt(adt) if self.adts[adt].is_enum => continue,
-                    _ => return Err(error(import.span, "unresolved import", "`*` takes a module or an enum")),
+                    _ => {
+                        return Err(error(import.span, "unresolved import", "`*` takes a module or an enum"));
+                    }
                 }
             };
-            as_type.or_else(|cause| as_value.map_err(|other| if other.message.contains("private") { other } else { cause }))?;
+            as_type.or_else(|cause| {
+                as_value.map_err(|other| if other.message.contains("private") { other } else { cause })
+            })?;
             for (space, _) in spaces.into_iter().zip(found).filter(|&(_, found)| found && name != "_") {
-                if taken.contains(&(space, name)) || self.modules[module].names.contains_key(&(space, name.clone())) {
-                    return Err(error(import.span, format!("the name `{name}` is defined multiple times"), "rename it with `as`"));
+                if taken.contains(&(space, name))
+                    || self.modules[module].names.contains_key(&(space, name.clone()))
+                {
+                    return Err(error(
+                        import.span,
+                        format!("the name `{name}` is defined multiple times"),
+                        "rename it with `as`",
+                    ));
                 }
                 taken.push((space, name));
             }
@@ -190,7 +261,10 @@ impl Items<'_> {
         let wanted = Res::Trait(id);
         self.scopes(from).into_iter().any(|scope| {
             let imports_it = |import: &Import| {
-                import.name.is_some() && self.import_target(scope, import, Namespace::Type, &mut Trail::new()).is_ok_and(|res| res == wanted)
+                import.name.is_some()
+                    && self
+                        .import_target(scope, import, Namespace::Type, &mut Trail::new())
+                        .is_ok_and(|res| res == wanted)
             };
             self.defines(scope, Namespace::Type, &self.traits[id].name).is_ok_and(|res| res == Some(wanted))
                 || self.modules[scope].imports.iter().any(imports_it)
@@ -202,24 +276,39 @@ impl Items<'_> {
     }
 
     fn names_in(&self, module: ModuleId, space: Namespace) -> impl Iterator<Item = &str> {
-        let own = self.modules[module].names.keys().filter(move |key| key.0 == space).map(|key| key.1.as_str());
+        let own =
+            self.modules[module].names.keys().filter(move |key| key.0 == space).map(|key| key.1.as_str());
         own.chain(self.modules[module].imports.iter().filter_map(|import| import.name.as_deref()))
     }
 
-    pub fn unknown(&self, module: ModuleId, ident: &syn::Ident, space: Namespace, lexical: bool) -> Box<Diagnostic> {
+    pub fn unknown(
+        &self,
+        module: ModuleId,
+        ident: &syn::Ident,
+        space: Namespace,
+        lexical: bool,
+    ) -> Box<Diagnostic> {
         let name = name(ident);
         if let Some((_, what, help)) = MISSING.iter().find(|row| row.0.contains(&name.as_str())) {
             return outside(ident.span(), what, *help);
         }
         let what = if space == Namespace::Type { "type or module" } else { "value" };
         if !lexical {
-            let otherwise = if self.is_library(module) { "docs/language.md lists what a model can use of `std`" } else { "define it there" };
+            let otherwise = if self.is_library(module) {
+                "docs/language.md lists what a model can use of `std`"
+            } else {
+                "define it there"
+            };
             let message = format!("cannot find {what} `{name}` in `{}`", self.modules[module].name);
             return error(ident.span(), message, suggest(&name, self.names_in(module, space), otherwise));
         }
         let help = match name.as_str() {
             "Place" | "Site" | "Edge" => "add `use manykind::prelude::*;`".to_owned(),
-            _ => suggest(&name, self.names_in_scope(module, space), "define it, or bring it into scope with `use`"),
+            _ => suggest(
+                &name,
+                self.names_in_scope(module, space),
+                "define it, or bring it into scope with `use`",
+            ),
         };
         error(ident.span(), format!("cannot find {what} `{name}` in this scope"), help)
     }

@@ -65,7 +65,8 @@ impl<'a> Context<'a> {
         if ty.args.is_empty() {
             return Ok(declared);
         }
-        let argument = |head| if let Head::Param(position) = head { ty.args.get(position).cloned() } else { None };
+        let argument =
+            |head| if let Head::Param(position) = head { ty.args.get(position).cloned() } else { None };
         Ok(declared.iter().map(|field| field.replace(&argument)).collect())
     }
 
@@ -81,11 +82,17 @@ impl<'a> Context<'a> {
         let mut values: Vec<i128> = Vec::new();
         for variant in &adt.variants {
             let value = match variant.discriminant {
-                Some(value) => prim.scalar.integer(self.evaluate(value, &Ty::of(prim), &Scope::new(adt.module))?),
+                Some(value) => {
+                    prim.scalar.integer(self.evaluate(value, &Ty::of(prim), &Scope::new(adt.module))?)
+                }
                 None => values.last().map_or(0, |last| last + 1),
             };
             if values.contains(&value) {
-                return Err(error(adt.span, format!("discriminant value `{value}` is assigned more than once"), "give each variant its own"));
+                return Err(error(
+                    adt.span,
+                    format!("discriminant value `{value}` is assigned more than once"),
+                    "give each variant its own",
+                ));
             }
             values.push(value);
         }
@@ -119,7 +126,8 @@ impl<'a> Context<'a> {
     /// The trait that an impl names. This needs no type, so it cannot start a cycle.
     pub fn impl_trait(&self, id: ImplId) -> Option<TraitId> {
         let Impl { module, syntax, .. } = self.items.impls[id];
-        let path: Vec<&syn::Ident> = syntax.trait_.as_ref()?.0.segments.iter().map(|segment| &segment.ident).collect();
+        let path: Vec<&syn::Ident> =
+            syntax.trait_.as_ref()?.0.segments.iter().map(|segment| &segment.ident).collect();
         match self.items.resolve(module, &path, Namespace::Type) {
             Ok((Res::Trait(id), _)) => Some(id),
             _ => None,
@@ -133,12 +141,15 @@ impl<'a> Context<'a> {
         let goal = self.goals.get(&id, item.syntax.impl_token.span.into(), || {
             let scope = self.impl_scope(id, &mut std::iter::empty())?;
             let segments: Vec<_> = path.segments.iter().collect();
-            let mut goal = self.trait_path(&segments, self.impl_type(id, &[])?, &scope, &mut no_holes, false)?;
-            let plain = self.items.library_trait_name(goal.trait_id).and_then(|name| name.strip_suffix("Mut"));
+            let mut goal =
+                self.trait_path(&segments, self.impl_type(id, &[])?, &scope, &mut no_holes, false)?;
+            let plain =
+                self.items.library_trait_name(goal.trait_id).and_then(|name| name.strip_suffix("Mut"));
             if let Some(plain) = plain {
                 // `IndexMut` and `DerefMut` share the associated type of `Index` and `Deref`.
                 let plain = Goal { trait_id: self.items.library_trait(plain), ..goal.clone() };
-                goal.types[2] = self.find_impl(&plain)?.map_or_else(Ty::unit, |(_, found)| found.types[2].clone());
+                goal.types[2] =
+                    self.find_impl(&plain)?.map_or_else(Ty::unit, |(_, found)| found.types[2].clone());
             } else if let Some(output) = item.output {
                 goal.types[2] = self.declared_type(&output.ty, &scope)?;
             }
@@ -205,7 +216,9 @@ impl<'a> Context<'a> {
                 let mut scope = self.impl_scope(id, &mut types)?;
                 if let Some(goal) = self.impl_goal(id)? {
                     let output = self.items.traits[goal.trait_id].output.iter();
-                    scope.generics.extend(output.map(|output| (format!("Self::{output}"), goal.types[2].clone())));
+                    scope
+                        .generics
+                        .extend(output.map(|output| (format!("Self::{output}"), goal.types[2].clone())));
                     scope.within_trait = Some(goal.trait_id);
                 }
                 scope
@@ -220,20 +233,31 @@ impl<'a> Context<'a> {
     pub fn signature(&self, instance: &Instance) -> Result<Signature> {
         let scope = self.scope(instance)?;
         let signature = match self.items.fns[instance.id].syntax {
-            FunctionSyntax::Const(ty, _) => return Ok(Signature { params: Vec::new(), result: self.declared_type(ty, &scope)? }),
+            FunctionSyntax::Const(ty, _) => {
+                return Ok(Signature { params: Vec::new(), result: self.declared_type(ty, &scope)? });
+            }
             FunctionSyntax::Fn(signature, _) => signature,
         };
         let result = match &signature.output {
             syn::ReturnType::Default => Ty::unit(),
             syn::ReturnType::Type(_, ty) => self.declared_type(ty, &scope)?,
         };
-        Ok(Signature { params: signature.inputs.iter().map(|param| self.parameter_type(param, &scope)).collect::<Result<_>>()?, result })
+        Ok(Signature {
+            params: signature
+                .inputs
+                .iter()
+                .map(|param| self.parameter_type(param, &scope))
+                .collect::<Result<_>>()?,
+            result,
+        })
     }
 
     /// The type of a method's `self`. It needs only the generic arguments of the impl or trait.
     pub fn receiver_type(&self, instance: &Instance) -> Result<Ty> {
         match self.items.fns[instance.id].syntax {
-            FunctionSyntax::Fn(signature, _) => self.parameter_type(&signature.inputs[0], &self.scope(instance)?),
+            FunctionSyntax::Fn(signature, _) => {
+                self.parameter_type(&signature.inputs[0], &self.scope(instance)?)
+            }
             FunctionSyntax::Const(..) => Ok(Ty::unit()),
         }
     }
@@ -253,7 +277,9 @@ impl<'a> Context<'a> {
     /// A user's function as it is checked: once, and in a trait with `Self` unknown.
     pub fn generic_instance(&self, id: FnId) -> Instance {
         match self.items.fns[id].owner {
-            Owner::Trait(owner) => Instance { id, types: vec![Ty::leaf(Head::Opaque(owner)), Ty::unit(), Ty::unit()] },
+            Owner::Trait(owner) => {
+                Instance { id, types: vec![Ty::leaf(Head::Opaque(owner)), Ty::unit(), Ty::unit()] }
+            }
             _ => Instance { id, types: Vec::new() },
         }
     }
@@ -261,7 +287,11 @@ impl<'a> Context<'a> {
     /// The library's bodies are templates, checked anew for each instance.
     pub fn body(&self, instance: &Instance) -> Result<Rc<Body>> {
         let function = &self.items.fns[instance.id];
-        let instance = if self.items.is_library(function.module) { instance.clone() } else { self.generic_instance(instance.id) };
+        let instance = if self.items.is_library(function.module) {
+            instance.clone()
+        } else {
+            self.generic_instance(instance.id)
+        };
         self.bodies.get(&instance, function.span, || check::body(self, &instance).map(Rc::new))
     }
 
@@ -271,8 +301,10 @@ impl<'a> Context<'a> {
         let (Owner::Trait(trait_id), [own, parameter, output]) = (function.owner, &instance.types[..]) else {
             return Ok(instance.clone());
         };
-        let found = self.find_impl(&Goal { trait_id, types: [own.clone(), parameter.clone(), output.clone()] })?;
-        let id = found.and_then(|(found, _)| self.items.find_item(&self.items.impls[found].items, &function.name));
+        let found =
+            self.find_impl(&Goal { trait_id, types: [own.clone(), parameter.clone(), output.clone()] })?;
+        let id =
+            found.and_then(|(found, _)| self.items.find_item(&self.items.impls[found].items, &function.name));
         Ok(id.map_or_else(|| instance.clone(), |id| Instance { id, types: Vec::new() }))
     }
 
@@ -287,7 +319,8 @@ impl<'a> Context<'a> {
     pub fn constant(&self, instance: &Instance) -> Result<Rc<[u64]>> {
         let instance = self.implementation(instance)?;
         let span = self.items.fns[instance.id].span;
-        self.constants.get(&instance, span, || lower::constant(self, self.body(&instance)?, instance.types.first()))
+        self.constants
+            .get(&instance, span, || lower::constant(self, self.body(&instance)?, instance.types.first()))
     }
 
     /// The bits of a constant expression of a primitive type.

@@ -68,13 +68,18 @@ impl Context<'_> {
                 let parts = tuple.elems.iter().map(|part| self.resolve_type(part, scope, holes));
                 Ty::new(Head::Tuple, parts.collect::<Result<Vec<_>>>()?)
             }
-            syn::Type::Array(array) => {
-                Ty::new(Head::Array, [self.resolve_type(&array.elem, scope, holes)?, self.length(&array.len, scope, holes)?])
-            }
+            syn::Type::Array(array) => Ty::new(
+                Head::Array,
+                [self.resolve_type(&array.elem, scope, holes)?, self.length(&array.len, scope, holes)?],
+            ),
             syn::Type::Path(path) if path.qself.is_none() => self.type_path(&path.path, scope, holes)?,
             syn::Type::Path(_) => return refuse("qualified associated types", "name the type itself"),
-            syn::Type::Slice(_) => return refuse("slices", "take an array, as in `&[f32; 4]`, or a table, as in `&Vec<f32>`"),
-            syn::Type::TraitObject(_) => return refuse("`dyn` trait objects", "use an enum with a variant for each type"),
+            syn::Type::Slice(_) => {
+                return refuse("slices", "take an array, as in `&[f32; 4]`, or a table, as in `&Vec<f32>`");
+            }
+            syn::Type::TraitObject(_) => {
+                return refuse("`dyn` trait objects", "use an enum with a variant for each type");
+            }
             syn::Type::ImplTrait(_) => return refuse("`impl Trait` generics", "name a concrete type"),
             syn::Type::FnPtr(_) => return refuse("function pointers", "pass an enum, and `match` on it"),
             _ => return refuse("raw pointers and type macros", "use a reference, or name the type"),
@@ -98,7 +103,11 @@ impl Context<'_> {
         let len = self.evaluate(syntax, &Ty::usize(), scope)?;
         if len > limits::VALUE_SCALARS as u64 {
             let message = format!("an array of {len} items is past the limit of {}", limits::VALUE_SCALARS);
-            return Err(error(Span::of(syntax), message, "keep large data in a `Vec` table in the parameters"));
+            return Err(error(
+                Span::of(syntax),
+                message,
+                "keep large data in a `Vec` table in the parameters",
+            ));
         }
         Ok(Ty::leaf(Head::Len(len as usize)))
     }
@@ -114,7 +123,11 @@ impl Context<'_> {
             (Prefix::Type(ty), used) if used == segments.len() => Ok(ty),
             (Prefix::Type(_), used) => {
                 let ident = &segments[used].ident;
-                Err(error(ident.span(), format!("cannot find an associated type `{ident}`"), "name the type itself"))
+                Err(error(
+                    ident.span(),
+                    format!("cannot find an associated type `{ident}`"),
+                    "name the type itself",
+                ))
             }
             (Prefix::Other(_), _) => {
                 let message = format!("expected a type, found `{}`", segments[segments.len() - 1].ident);
@@ -124,7 +137,14 @@ impl Context<'_> {
     }
 
     /// Resolves the start of a path, making it a type if it is one. With `infer`, generic arguments may be left out.
-    pub fn type_prefix(&self, segments: &[&syn::PathSegment], space: Namespace, scope: &Scope, holes: Holes, infer: bool) -> Result<(Prefix, usize)> {
+    pub fn type_prefix(
+        &self,
+        segments: &[&syn::PathSegment],
+        space: Namespace,
+        scope: &Scope,
+        holes: Holes,
+        infer: bool,
+    ) -> Result<(Prefix, usize)> {
         let first = &segments[0].ident;
         if let Some(ty) = scope.generic(&name(first)) {
             refuse_arguments(segments[0])?;
@@ -134,7 +154,11 @@ impl Context<'_> {
             return Ok((Prefix::Type(ty), 1));
         }
         if first == "Self" {
-            return Err(error(first.span(), "cannot find type `Self` here", "`Self` is only known inside an `impl` or a trait"));
+            return Err(error(
+                first.span(),
+                "cannot find type `Self` here",
+                "`Self` is only known inside an `impl` or a trait",
+            ));
         }
         let idents: Vec<&syn::Ident> = segments.iter().map(|segment| &segment.ident).collect();
         let (res, used) = self.items.resolve(scope.module, &idents, space)?;
@@ -145,10 +169,12 @@ impl Context<'_> {
             Res::Alias(id) => (self.alias(id)?, None),
             Res::Prim(prim) => (Ty::of(prim), None),
             // After `use std::f32`, the name still means the type.
-            Res::Module(id) => match Prim::named(&self.items.modules[id].name).filter(|_| self.items.is_library(id)) {
-                Some(prim) => (Ty::of(prim), None),
-                None => return Ok((Prefix::Other(res), used)),
-            },
+            Res::Module(id) => {
+                match Prim::named(&self.items.modules[id].name).filter(|_| self.items.is_library(id)) {
+                    Some(prim) => (Ty::of(prim), None),
+                    None => return Ok((Prefix::Other(res), used)),
+                }
+            }
             _ => return Ok((Prefix::Other(res), used)),
         };
         let args = self.generic_arguments(last, parameters, scope, holes, infer)?;
@@ -156,9 +182,17 @@ impl Context<'_> {
     }
 
     /// The arguments of `segment` for the type and const parameters of `generics`.
-    pub fn generic_arguments(&self, segment: &syn::PathSegment, generics: Option<&syn::Generics>, scope: &Scope, holes: Holes, infer: bool) -> Result<Vec<Ty>> {
+    pub fn generic_arguments(
+        &self,
+        segment: &syn::PathSegment,
+        generics: Option<&syn::Generics>,
+        scope: &Scope,
+        holes: Holes,
+        infer: bool,
+    ) -> Result<Vec<Ty>> {
         let params = generics.iter().flat_map(|generics| &generics.params);
-        let params: Vec<_> = params.filter(|param| !matches!(param, syn::GenericParam::Lifetime(_))).collect();
+        let params: Vec<_> =
+            params.filter(|param| !matches!(param, syn::GenericParam::Lifetime(_))).collect();
         let mut args = Vec::new();
         if let syn::PathArguments::AngleBracketed(written) = &segment.arguments {
             for arg in &written.args {
@@ -173,26 +207,50 @@ impl Context<'_> {
         }
         if args.len() != params.len() {
             let names: Vec<String> = generics.into_iter().flat_map(parameters).map(name).collect();
-            let help = if names.is_empty() { "remove them".to_owned() } else { format!("write `{}<{}>`", segment.ident, names.join(", ")) };
-            let message = format!("`{}` takes {} generic arguments, but {} were given", segment.ident, params.len(), args.len());
+            let help = if names.is_empty() {
+                "remove them".to_owned()
+            } else {
+                format!("write `{}<{}>`", segment.ident, names.join(", "))
+            };
+            let message = format!(
+                "`{}` takes {} generic arguments, but {} were given",
+                segment.ident,
+                params.len(),
+                args.len()
+            );
             return Err(error(Span::of(segment), message, help));
         }
         let resolve = |(param, arg): (&&syn::GenericParam, &&syn::GenericArgument)| match (param, arg) {
-            (syn::GenericParam::Type(_), syn::GenericArgument::Type(ty)) => self.resolve_type(ty, scope, holes),
-            (syn::GenericParam::Const(_), syn::GenericArgument::Const(value)) => self.length(value, scope, holes),
+            (syn::GenericParam::Type(_), syn::GenericArgument::Type(ty)) => {
+                self.resolve_type(ty, scope, holes)
+            }
+            (syn::GenericParam::Const(_), syn::GenericArgument::Const(value)) => {
+                self.length(value, scope, holes)
+            }
             // A lone name parses as a type.
             (syn::GenericParam::Const(_), syn::GenericArgument::Type(syn::Type::Path(path))) => {
                 let path = syn::ExprPath { attrs: Vec::new(), qself: None, path: path.path.clone() };
                 self.length(&syn::Expr::Path(path), scope, holes)
             }
-            _ => Err(error(Span::of(arg), "this generic argument is of the wrong sort", "give a type for a type, and a number for a number")),
+            _ => Err(error(
+                Span::of(arg),
+                "this generic argument is of the wrong sort",
+                "give a type for a type, and a number for a number",
+            )),
         };
         params.iter().zip(&args).map(resolve).collect()
     }
 
     /// `UnsignedOf<T>`, `SignedOf<T>` and `BytesOf<T>`, which let the library write each method once.
-    fn library_type_function(&self, segment: &syn::PathSegment, scope: &Scope, holes: Holes) -> Result<Option<Ty>> {
-        let (true, syn::PathArguments::AngleBracketed(written)) = (self.items.is_library(scope.module), &segment.arguments) else {
+    fn library_type_function(
+        &self,
+        segment: &syn::PathSegment,
+        scope: &Scope,
+        holes: Holes,
+    ) -> Result<Option<Ty>> {
+        let (true, syn::PathArguments::AngleBracketed(written)) =
+            (self.items.is_library(scope.module), &segment.arguments)
+        else {
             return Ok(None);
         };
         let function: fn(Prim) -> Ty = match name(&segment.ident).as_str() {
@@ -209,11 +267,24 @@ impl Context<'_> {
     }
 
     /// The claim that `own` implements the trait at `path`. With `infer`, the trait's parameter may be left out.
-    pub fn trait_path(&self, segments: &[&syn::PathSegment], own: Ty, scope: &Scope, holes: Holes, infer: bool) -> Result<Goal> {
+    pub fn trait_path(
+        &self,
+        segments: &[&syn::PathSegment],
+        own: Ty,
+        scope: &Scope,
+        holes: Holes,
+        infer: bool,
+    ) -> Result<Goal> {
         let last = segments[segments.len() - 1];
         let trait_id = match self.type_prefix(segments, Namespace::Type, scope, holes, true)? {
             (Prefix::Other(Res::Trait(id)), used) if used == segments.len() => id,
-            _ => return Err(error(last.ident.span(), format!("expected a trait, found `{}`", last.ident), "name a trait")),
+            _ => {
+                return Err(error(
+                    last.ident.span(),
+                    format!("expected a trait, found `{}`", last.ident),
+                    "name a trait",
+                ));
+            }
         };
         let generics = &self.items.traits[trait_id].syntax.generics;
         let has_default = generics.type_params().any(|param| param.default.is_some());
@@ -237,14 +308,22 @@ pub fn no_holes(span: Span) -> Result<Ty> {
 }
 
 pub fn too_complex(span: Span) -> Box<crate::Diagnostic> {
-    error(span, format!("this type has more than {} parts", limits::TYPE_NODES), "use arrays or structs for the repeated parts")
+    error(
+        span,
+        format!("this type has more than {} parts", limits::TYPE_NODES),
+        "use arrays or structs for the repeated parts",
+    )
 }
 
 pub fn refuse_arguments(segment: &syn::PathSegment) -> Result<()> {
     if segment.arguments.is_none() {
         return Ok(());
     }
-    Err(error(Span::of(&segment.arguments), format!("`{}` takes no generic arguments", segment.ident), "remove them"))
+    Err(error(
+        Span::of(&segment.arguments),
+        format!("`{}` takes no generic arguments", segment.ident),
+        "remove them",
+    ))
 }
 
 fn check_lifetime(lifetime: &syn::Lifetime, scope: &Scope) -> Result<()> {
@@ -252,5 +331,9 @@ fn check_lifetime(lifetime: &syn::Lifetime, scope: &Scope) -> Result<()> {
     if name == "static" || name == "_" || scope.lifetimes.contains(&name) {
         return Ok(());
     }
-    Err(error(Span::of(lifetime), format!("use of undeclared lifetime name `{lifetime}`"), format!("declare it: `<{lifetime}>`")))
+    Err(error(
+        Span::of(lifetime),
+        format!("use of undeclared lifetime name `{lifetime}`"),
+        format!("declare it: `<{lifetime}>`"),
+    ))
 }

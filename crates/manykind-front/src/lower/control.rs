@@ -37,7 +37,9 @@ impl Lowerer<'_, '_> {
             }
             ExprKind::If(branches, otherwise) => self.branches(branches, otherwise, ty),
             ExprKind::Match(value, arms) => self.arms(value, arms, ty),
-            ExprKind::Block { label: Some(label), value, .. } => self.with_exit(Some(*label), ty, |lowerer| lowerer.expr(value)),
+            ExprKind::Block { label: Some(label), value, .. } => {
+                self.with_exit(Some(*label), ty, |lowerer| lowerer.expr(value))
+            }
             ExprKind::Block { stmts, value, .. } => {
                 stmts.iter().try_for_each(|stmt| self.statement(stmt))?;
                 self.expr(value)
@@ -115,7 +117,12 @@ impl Lowerer<'_, '_> {
     }
 
     /// Lowers code that `break` with this label, or `return` for `None`, can leave.
-    pub(super) fn with_exit(&mut self, label: Option<LabelId>, ty: &Ty, lower: impl FnOnce(&mut Self) -> Result<Scalars>) -> Result<Scalars> {
+    pub(super) fn with_exit(
+        &mut self,
+        label: Option<LabelId>,
+        ty: &Ty,
+        lower: impl FnOnce(&mut Self) -> Result<Scalars>,
+    ) -> Result<Scalars> {
         let exit = self.new_exit(ty);
         self.frame.exits.insert(label, exit);
         let value = lower(self)?;
@@ -132,11 +139,27 @@ impl Lowerer<'_, '_> {
     }
 
     /// `if condition { test() } else { otherwise }`, for a `bool`.
-    pub(super) fn test_if(&mut self, condition: Value, test: impl FnOnce(&mut Self) -> Result<Value>, otherwise: Value) -> Result<Value> {
-        Ok(self.either(condition, &Ty::bool(), |lowerer| Ok(vec![test(lowerer)?]), |_| Ok(vec![otherwise]))?[0])
+    pub(super) fn test_if(
+        &mut self,
+        condition: Value,
+        test: impl FnOnce(&mut Self) -> Result<Value>,
+        otherwise: Value,
+    ) -> Result<Value> {
+        Ok(self.either(
+            condition,
+            &Ty::bool(),
+            |lowerer| Ok(vec![test(lowerer)?]),
+            |_| Ok(vec![otherwise]),
+        )?[0])
     }
 
-    fn either(&mut self, condition: Value, ty: &Ty, then: impl FnOnce(&mut Self) -> Result<Scalars>, otherwise: impl FnOnce(&mut Self) -> Result<Scalars>) -> Result<Scalars> {
+    fn either(
+        &mut self,
+        condition: Value,
+        ty: &Ty,
+        then: impl FnOnce(&mut Self) -> Result<Scalars>,
+        otherwise: impl FnOnce(&mut Self) -> Result<Scalars>,
+    ) -> Result<Scalars> {
         if let Some(truth) = self.b.known(condition) {
             let value = if truth != 0 { then(self)? } else { otherwise(self)? };
             return if value.is_empty() { self.zeros(ty) } else { Ok(value) };
@@ -144,7 +167,11 @@ impl Lowerer<'_, '_> {
         let mut exit = Exit { label: Label::default(), ty: ty.clone(), result: None };
         let sides = [self.side(&mut exit, then)?, self.side(&mut exit, otherwise)?];
         if let [Side::Speculated(yes), Side::Speculated(no)] = &sides {
-            return Ok(yes.iter().zip(no).map(|(&yes, &no)| self.b.apply(Op::Select, &[condition, yes, no])).collect());
+            return Ok(yes
+                .iter()
+                .zip(no)
+                .map(|(&yes, &no)| self.b.apply(Op::Select, &[condition, yes, no]))
+                .collect());
         }
         let [then, otherwise] = sides.map(|side| match side {
             Side::Stored(stmts) => Ok(stmts),
@@ -163,13 +190,18 @@ impl Lowerer<'_, '_> {
         let value = lower(self)?;
         let is_cheap = |stmt: &IrStmt| match *stmt {
             IrStmt::Let(value) => match self.b[value].op {
-                Op::Load(Memory::Local(_) | Memory::Param(_)) => self.b.known(self.b[value].args()[0]).is_some(),
+                Op::Load(Memory::Local(_) | Memory::Param(_)) => {
+                    self.b.known(self.b[value].args()[0]).is_some()
+                }
                 op => op.is_arithmetic() && !matches!(op, Op::Div | Op::Rem | Op::Sqrt | Op::Math(_)),
             },
             _ => false,
         };
         let stmts = self.b.statements();
-        if stmts.len() <= MAX_SPECULATED && stmts.iter().all(is_cheap) && value.len() == self.shape(&exit.ty)?.scalars() {
+        if stmts.len() <= MAX_SPECULATED
+            && stmts.iter().all(is_cheap)
+            && value.len() == self.shape(&exit.ty)?.scalars()
+        {
             self.b.merge();
             return Ok(Side::Speculated(value));
         }
@@ -208,7 +240,12 @@ impl Lowerer<'_, '_> {
             && !binds(condition)
         {
             let condition = self.scalar(condition)?;
-            return self.either(condition, ty, |lowerer| lowerer.expr(body), |lowerer| lowerer.expr(otherwise));
+            return self.either(
+                condition,
+                ty,
+                |lowerer| lowerer.expr(body),
+                |lowerer| lowerer.expr(otherwise),
+            );
         }
         let mut exit = self.new_exit(ty);
         for (condition, body) in branches {
@@ -236,12 +273,18 @@ impl Lowerer<'_, '_> {
         for (position, arm) in arms.iter().enumerate() {
             // The match is exhaustive, so its last arm needs no test.
             let is_last = position + 1 == arms.len() && arm.guard.is_none();
-            let cases = if arm.guard.is_some() { self.alternatives(&arm.pattern)? } else { vec![arm.pattern.clone()] };
+            let cases = if arm.guard.is_some() {
+                self.alternatives(&arm.pattern)?
+            } else {
+                vec![arm.pattern.clone()]
+            };
             for case in &cases {
                 let matches = if is_last { self.b.truth(true) } else { self.test(case, place)? };
                 match self.b.known(matches) {
                     Some(0) => continue,
-                    Some(_) if arm.guard.is_none() => return self.take_arm(arm, place).and_then(|value| self.end_exit(exit, value)),
+                    Some(_) if arm.guard.is_none() => {
+                        return self.take_arm(arm, place).and_then(|value| self.end_exit(exit, value));
+                    }
                     _ => {}
                 }
                 let mut opened = vec![matches];

@@ -20,21 +20,38 @@ impl Lowerer<'_, '_> {
                 let item = self.default_of(&ty.args[0])?;
                 return self.array(&ty.args[0], std::iter::repeat_n(&item, ty.len().unwrap_or(0)));
             }
-            Head::Adt(id) => self.cx.items.adts[id].variants.iter().position(|variant| variant.is_default).unwrap_or(0),
+            Head::Adt(id) => {
+                self.cx.items.adts[id].variants.iter().position(|variant| variant.is_default).unwrap_or(0)
+            }
             _ => 0,
         };
         let types = self.cx.field_types(ty, variant)?;
-        let fields = types.iter().enumerate().map(|(position, field)| Ok((position, self.default_of(field)?))).collect::<Result<_>>()?;
+        let fields = types
+            .iter()
+            .enumerate()
+            .map(|(position, field)| Ok((position, self.default_of(field)?)))
+            .collect::<Result<_>>()?;
         let zeros = self.zeros(ty)?;
         self.assemble(ty, variant, fields, zeros)
     }
 
-    pub(super) fn compare(&mut self, operator: Operator, [left, right]: [Place; 2], [ty, other]: [&Ty; 2]) -> Result<Value> {
+    pub(super) fn compare(
+        &mut self,
+        operator: Operator,
+        [left, right]: [Place; 2],
+        [ty, other]: [&Ty; 2],
+    ) -> Result<Value> {
         self.spend(1)?;
-        let goal = Goal { trait_id: self.cx.items.library_trait(operator.trait_name()), types: [ty.clone(), other.clone(), Ty::unit()] };
+        let goal = Goal {
+            trait_id: self.cx.items.library_trait(operator.trait_name()),
+            types: [ty.clone(), other.clone(), Ty::unit()],
+        };
         if self.cx.find_impl(&goal)?.is_some() {
             let args = vec![self.borrow(left, ty)?, self.borrow(right, other)?];
-            return Ok(self.call(&self.cx.library_method(operator.trait_name(), operator.method(), ty.clone(), other.clone()), args)?[0]);
+            return Ok(self.call(
+                &self.cx.library_method(operator.trait_name(), operator.method(), ty.clone(), other.clone()),
+                args,
+            )?[0]);
         }
         if let Some(scalar) = ty.scalar() {
             let values = [left, right].map(|place| self.load_first(place, scalar));
@@ -45,7 +62,9 @@ impl Lowerer<'_, '_> {
                 let targets = [self.follow(left, ty)?, self.follow(right, other)?];
                 self.compare(operator, targets, [&ty.args[0], &other.args[0]])
             }
-            Operator::Ne => self.compare(Operator::Eq, [left, right], [ty, other]).map(|equal| self.b.apply(Op::Not, &[equal])),
+            Operator::Ne => self
+                .compare(Operator::Eq, [left, right], [ty, other])
+                .map(|equal| self.b.apply(Op::Not, &[equal])),
             Operator::Gt => self.compare(Operator::Lt, [right, left], [other, ty]),
             Operator::Ge => self.compare(Operator::Le, [right, left], [other, ty]),
             _ if self.cx.items.is_enum(ty) => self.compare_enums(operator, [left, right], ty),
@@ -57,39 +76,71 @@ impl Lowerer<'_, '_> {
         let tags = places.map(|place| self.load_first(place, Scalar::U8));
         let ranks = match operator {
             Operator::Eq => tags.into(),
-            _ => vec![self.discriminant(ty, tags[0], Scalar::I64)?, self.discriminant(ty, tags[1], Scalar::I64)?],
+            _ => vec![
+                self.discriminant(ty, tags[0], Scalar::I64)?,
+                self.discriminant(ty, tags[1], Scalar::I64)?,
+            ],
         };
         let mut result = self.on_scalars(operator, ranks);
         for variant in 0..self.cx.variant_count(ty) {
             if !self.cx.field_types(ty, variant)?.is_empty() {
                 let both = tags.map(|tag| self.b.apply_number(Op::Eq, tag, variant as i128));
                 let both = self.b.apply(Op::And, &both);
-                result = self.test_if(both, |lowerer| lowerer.compare_parts(operator, places, ty, variant), result)?;
+                result = self.test_if(
+                    both,
+                    |lowerer| lowerer.compare_parts(operator, places, ty, variant),
+                    result,
+                )?;
             }
         }
         Ok(result)
     }
 
     /// The first parts that differ decide.
-    fn compare_parts(&mut self, operator: Operator, [left, right]: [Place; 2], ty: &Ty, variant: usize) -> Result<Value> {
+    fn compare_parts(
+        &mut self,
+        operator: Operator,
+        [left, right]: [Place; 2],
+        ty: &Ty,
+        variant: usize,
+    ) -> Result<Value> {
         let (mut equal, mut less) = (self.b.truth(true), self.b.truth(false));
         for position in 0..self.part_count(ty, variant)? {
-            let ((left, part), (right, _)) = (self.part(left, ty, variant, position)?, self.part(right, ty, variant, position)?);
+            let ((left, part), (right, _)) =
+                (self.part(left, ty, variant, position)?, self.part(right, ty, variant, position)?);
             if operator != Operator::Eq {
-                less = self.test_if(equal, |lowerer| lowerer.compare(Operator::Lt, [left, right], [&part, &part]), less)?;
+                less = self.test_if(
+                    equal,
+                    |lowerer| lowerer.compare(Operator::Lt, [left, right], [&part, &part]),
+                    less,
+                )?;
             }
             let unequal = self.b.truth(false);
-            equal = self.test_if(equal, |lowerer| lowerer.compare(Operator::Eq, [left, right], [&part, &part]), unequal)?;
+            equal = self.test_if(
+                equal,
+                |lowerer| lowerer.compare(Operator::Eq, [left, right], [&part, &part]),
+                unequal,
+            )?;
         }
         Ok(if operator == Operator::Lt { less } else { self.b.apply(Op::Or, &[less, equal]) })
     }
 
     fn part_count(&self, ty: &Ty, variant: usize) -> Result<usize> {
-        Ok(if ty.head == Head::Array { ty.len().unwrap_or(0) } else { self.cx.field_types(ty, variant)?.len() })
+        Ok(if ty.head == Head::Array {
+            ty.len().unwrap_or(0)
+        } else {
+            self.cx.field_types(ty, variant)?.len()
+        })
     }
 
     /// An item of an array, or a field of anything else, with its type.
-    pub(super) fn part(&mut self, place: Place, ty: &Ty, variant: usize, position: usize) -> Result<(Place, Ty)> {
+    pub(super) fn part(
+        &mut self,
+        place: Place,
+        ty: &Ty,
+        variant: usize,
+        position: usize,
+    ) -> Result<(Place, Ty)> {
         if ty.head == Head::Array {
             let index = self.b.component(position);
             return Ok((self.item(place, ty, index)?, ty.args[0].clone()));

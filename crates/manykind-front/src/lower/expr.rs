@@ -58,7 +58,8 @@ impl Lowerer<'_, '_> {
                 self.array(&ty.args[0], std::iter::repeat_n(&item, ty.len().unwrap_or(0)))
             }
             ExprKind::Table { rows, count } => {
-                let (rows, count) = (self.all(rows)?, count.as_ref().map(|count| self.scalar(count)).transpose()?);
+                let (rows, count) =
+                    (self.all(rows)?, count.as_ref().map(|count| self.scalar(count)).transpose()?);
                 self.build_table(&ty.args[0], &rows, count)
             }
             ExprKind::Borrow(target) => {
@@ -71,7 +72,9 @@ impl Lowerer<'_, '_> {
                 let place = self.place(target, true)?;
                 self.store(place, &target.ty, &value).map(|()| Vec::new())
             }
-            ExprKind::AssignWith(operator, target, value) => self.assign_with(*operator, target, value).map(|()| Vec::new()),
+            ExprKind::AssignWith(operator, target, value) => {
+                self.assign_with(*operator, target, value).map(|()| Vec::new())
+            }
             ExprKind::Cast(value) => self.cast(value, ty),
             ExprKind::Unreachable(inner) => self.expr(inner).and_then(|_| self.zeros(ty)),
             ExprKind::Panic(text, args) => self.panic(text, args).map(|()| Vec::new()),
@@ -89,13 +92,25 @@ impl Lowerer<'_, '_> {
             return self.call(instance, Vec::new());
         }
         self.spend(shape.scalars())?;
-        let bits = self.cx.constant(&Instance { id: instance.id, types: instance.types.iter().map(|ty| self.concrete(ty)).collect() })?;
+        let bits = self.cx.constant(&Instance {
+            id: instance.id,
+            types: instance.types.iter().map(|ty| self.concrete(ty)).collect(),
+        })?;
         let types = shape.leaves.iter().flat_map(|leaf| std::iter::repeat_n(leaf.scalar, leaf.count));
         Ok(types.zip(bits.iter()).map(|(scalar, &bits)| self.b.constant(scalar, bits)).collect())
     }
 
-    fn record(&mut self, ty: &Ty, variant: usize, fields: &[(usize, Expr)], base: Option<&Expr>) -> Result<Scalars> {
-        let values = fields.iter().map(|(position, value)| Ok((*position, self.expr(value)?))).collect::<Result<_>>()?;
+    fn record(
+        &mut self,
+        ty: &Ty,
+        variant: usize,
+        fields: &[(usize, Expr)],
+        base: Option<&Expr>,
+    ) -> Result<Scalars> {
+        let values = fields
+            .iter()
+            .map(|(position, value)| Ok((*position, self.expr(value)?)))
+            .collect::<Result<_>>()?;
         let whole = match base {
             Some(base) => self.expr(base)?,
             None => self.zeros(ty)?,
@@ -104,7 +119,13 @@ impl Lowerer<'_, '_> {
     }
 
     /// Puts the variant number and these fields into `whole`.
-    pub(super) fn assemble(&mut self, ty: &Ty, variant: usize, fields: Vec<(usize, Scalars)>, mut whole: Scalars) -> Result<Scalars> {
+    pub(super) fn assemble(
+        &mut self,
+        ty: &Ty,
+        variant: usize,
+        fields: Vec<(usize, Scalars)>,
+        mut whole: Scalars,
+    ) -> Result<Scalars> {
         let shape = self.shape(ty)?;
         if self.cx.items.is_enum(ty) {
             whole[0] = self.b.number(Scalar::U8, variant as i128);
@@ -115,10 +136,17 @@ impl Lowerer<'_, '_> {
         Ok(whole)
     }
 
-    pub(super) fn array<'v>(&mut self, item: &Ty, items: impl Iterator<Item = &'v Scalars> + Clone) -> Result<Scalars> {
+    pub(super) fn array<'v>(
+        &mut self,
+        item: &Ty,
+        items: impl Iterator<Item = &'v Scalars> + Clone,
+    ) -> Result<Scalars> {
         let shape = self.shape(item)?;
         let leaves = (0..shape.leaves.len()).map(|leaf| shape.scalars_of(leaf..leaf + 1));
-        Ok(leaves.flat_map(|scalars| items.clone().flat_map(move |item| &item[scalars.clone()])).copied().collect())
+        Ok(leaves
+            .flat_map(|scalars| items.clone().flat_map(move |item| &item[scalars.clone()]))
+            .copied()
+            .collect())
     }
 
     fn cast(&mut self, value: &Expr, to: &Ty) -> Result<Scalars> {
@@ -135,8 +163,15 @@ impl Lowerer<'_, '_> {
     pub(super) fn discriminant(&mut self, ty: &Ty, variant: Value, to: Scalar) -> Result<Value> {
         let mut result = self.b.cast(variant, to);
         let Head::Adt(id) = ty.head else { return Ok(result) };
-        for (position, value) in self.cx.discriminants(id)?.into_iter().enumerate().filter(|&(position, value)| position as i128 != value) {
-            let (is_this, value) = (self.b.apply_number(Op::Eq, variant, position as i128), self.b.number(to, value));
+        for (position, value) in self
+            .cx
+            .discriminants(id)?
+            .into_iter()
+            .enumerate()
+            .filter(|&(position, value)| position as i128 != value)
+        {
+            let (is_this, value) =
+                (self.b.apply_number(Op::Eq, variant, position as i128), self.b.number(to, value));
             result = self.b.apply(Op::Select, &[is_this, value, result]);
         }
         Ok(result)
@@ -185,7 +220,11 @@ impl Lowerer<'_, '_> {
     pub(super) fn sequence_len(&mut self, place: Place, ty: &Ty, mutable: bool) -> Result<Value> {
         match ty.len() {
             Some(len) => Ok(self.b.number(Scalar::U64, len as i128)),
-            None if mutable => Err(outside(self.span, "changes to a table", "write all of it in `vec![..]`, or load it at run time")),
+            None if mutable => Err(outside(
+                self.span,
+                "changes to a table",
+                "write all of it in `vec![..]`, or load it at run time",
+            )),
             None => self.table_len(place, ty),
         }
     }
@@ -195,8 +234,18 @@ impl Lowerer<'_, '_> {
     }
 
     /// Calls `index`, `deref` or their `_mut` forms.
-    fn overloaded(&mut self, [trait_name, method]: [&str; 2], base: &Expr, index: Option<&Expr>, mutable: bool) -> Result<Place> {
-        let (trait_name, method) = if mutable { (format!("{trait_name}Mut"), format!("{method}_mut")) } else { (trait_name.into(), method.into()) };
+    fn overloaded(
+        &mut self,
+        [trait_name, method]: [&str; 2],
+        base: &Expr,
+        index: Option<&Expr>,
+        mutable: bool,
+    ) -> Result<Place> {
+        let (trait_name, method) = if mutable {
+            (format!("{trait_name}Mut"), format!("{method}_mut"))
+        } else {
+            (trait_name.into(), method.into())
+        };
         let parameter = index.map_or_else(Ty::unit, |index| index.ty.clone());
         let instance = self.cx.library_method(&trait_name, &method, base.ty.clone(), parameter);
         let whole = self.place(base, mutable)?;

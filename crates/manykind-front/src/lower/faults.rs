@@ -20,7 +20,12 @@ impl Lowerer<'_, '_> {
         let mut pieces = Vec::new();
         for (position, text) in message.split("{}").enumerate() {
             pieces.push(Piece::Text(text.to_owned()));
-            pieces.extend(shown.get(position).map(|&value| Piece::Value { position, ty: self.b[value].ty, debug: false, precision: None }));
+            pieces.extend(shown.get(position).map(|&value| Piece::Value {
+                position,
+                ty: self.b[value].ty,
+                debug: false,
+                precision: None,
+            }));
         }
         let fails = self.b.apply(Op::Not, &[holds]);
         self.b.open();

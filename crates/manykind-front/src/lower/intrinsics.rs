@@ -21,23 +21,35 @@ impl Lowerer<'_, '_> {
         let scalar = types.last().and_then(Ty::scalar).unwrap_or(Scalar::Bool);
         let value = match name {
             "pos" => return Ok((0..axes).map(|axis| self.b.input(Input::Pos(axis), Scalar::I32)).collect()),
-            "shape" => return Ok((0..axes).map(|axis| self.b.input(Input::Shape(axis), Scalar::I32)).collect()),
+            "shape" => {
+                return Ok((0..axes).map(|axis| self.b.input(Input::Shape(axis), Scalar::I32)).collect());
+            }
             "label" => self.b.input(Input::Label, Scalar::U32),
             "index" => self.b.input(Input::Index, Scalar::U64),
             "step" => self.b.input(Input::Step, Scalar::U64),
             "random" => self.b.emit(Op::Random, Scalar::F32, &args[1]),
             "inside" => self.b.emit(Op::Inside, Scalar::Bool, &args[1]),
             "near" | "near_kind" | "element" => {
-                let row = if name == "element" { self.checked_element(args[1][0], axes) } else { self.b.emit(Op::Near, Scalar::U64, &args[1]) };
-                let fields = self.place_at(if name == "near_kind" { self.others.kinds } else { self.others.shared });
+                let row = if name == "element" {
+                    self.checked_element(args[1][0], axes)
+                } else {
+                    self.b.emit(Op::Near, Scalar::U64, &args[1])
+                };
+                let fields =
+                    self.place_at(if name == "near_kind" { self.others.kinds } else { self.others.shared });
                 return Ok(Place { row, ..fields }.reference());
             }
             "new" => return self.build_table(&types[0], &[], None),
-            "len" => self.table_len(Place::behind(&args[0]), &Ty::new(Head::Adt(self.cx.items.library_adt("Vec")), types.to_vec()))?,
+            "len" => self.table_len(
+                Place::behind(&args[0]),
+                &Ty::new(Head::Adt(self.cx.items.library_adt("Vec")), types.to_vec()),
+            )?,
             "bits_of" => self.b.number(Scalar::U32, scalar.width().into()),
             "bitcast" => self.b.emit(Op::Bitcast, scalar, &flat),
             _ => {
-                let op = operation(name).ok_or_else(|| error(self.span, format!("internal error: no intrinsic `{name}`"), "report this"))?;
+                let op = operation(name).ok_or_else(|| {
+                    error(self.span, format!("internal error: no intrinsic `{name}`"), "report this")
+                })?;
                 self.b.apply(op, &flat)
             }
         };
@@ -89,8 +101,8 @@ fn operation(name: &str) -> Option<Op> {
         "trunc" => Op::Trunc,
         "round_ties_even" => Op::RoundEven,
         "mul_add" => Op::Fma,
-        "min" | "lesser" => Op::Min,
-        "max" | "greater" => Op::Max,
+        "min" => Op::Min,
+        "max" => Op::Max,
         "ones_in" => Op::CountOnes,
         "zeros_above" => Op::LeadingZeros,
         _ => Op::Math(MathFn::from_rust_name(name)?),

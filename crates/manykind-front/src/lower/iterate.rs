@@ -27,17 +27,33 @@ struct Sequence {
 
 enum Items {
     /// `last` matters when the length has saturated.
-    Range { first: Value, last: Value },
-    Stored { place: Place, ty: Ty, by_ref: bool },
+    Range {
+        first: Value,
+        last: Value,
+    },
+    Stored {
+        place: Place,
+        ty: Ty,
+        by_ref: bool,
+    },
     Adapted(Adaptor, Box<Sequence>, Value),
     Zip(Box<Sequence>, Box<Sequence>),
 }
 
 impl Lowerer<'_, '_> {
     /// `turns` is the loop's length, if it is a constant. `head` starts each turn, and may leave the loop.
-    pub(super) fn repeat(&mut self, label: LabelId, ty: &Ty, turns: Option<u64>, head: impl FnOnce(&mut Self, Label) -> Result<()>, body: &Expr) -> Result<Scalars> {
+    pub(super) fn repeat(
+        &mut self,
+        label: LabelId,
+        ty: &Ty,
+        turns: Option<u64>,
+        head: impl FnOnce(&mut Self, Label) -> Result<()>,
+        body: &Expr,
+    ) -> Result<Scalars> {
         let outer = self.loops;
-        let free_turns = turns.map(|turns| turns.saturating_mul(outer.free_turns.unwrap_or(1))).filter(|&turns| turns <= limits::FREE_TURNS);
+        let free_turns = turns
+            .map(|turns| turns.saturating_mul(outer.free_turns.unwrap_or(1)))
+            .filter(|&turns| turns <= limits::FREE_TURNS);
         // The library's loops are short.
         let is_counted = free_turns.is_none() && !self.frame.is_library;
         self.loops.free_turns = free_turns.or(outer.free_turns);
@@ -56,7 +72,11 @@ impl Lowerer<'_, '_> {
         if let Some(counter) = self.loops.counter.filter(|_| is_counted) {
             let before = self.count(counter);
             let has_budget = self.b.apply_number(Op::Lt, before, limits::LOOP_TURNS.into());
-            self.fault_unless(has_budget, &format!("a loop ran for more than {} turns", limits::LOOP_TURNS), &[]);
+            self.fault_unless(
+                has_budget,
+                &format!("a loop ran for more than {} turns", limits::LOOP_TURNS),
+                &[],
+            );
         }
         self.loops = outer;
         self.frame.exits.remove(&Some(label)).map_or(Ok(Vec::new()), |exit| self.end_loop(exit))
@@ -76,7 +96,13 @@ impl Lowerer<'_, '_> {
         before
     }
 
-    pub(super) fn for_loop(&mut self, label: LabelId, pattern: &Pattern, items: &Iter, body: &Expr) -> Result<Scalars> {
+    pub(super) fn for_loop(
+        &mut self,
+        label: LabelId,
+        pattern: &Pattern,
+        items: &Iter,
+        body: &Expr,
+    ) -> Result<Scalars> {
         let sequence = self.sequence(items)?;
         // The budget stops a loop long before 32 bits run out.
         let turns = self.b.apply_number(Op::Min, sequence.len, u32::MAX.into());
@@ -109,12 +135,18 @@ impl Lowerer<'_, '_> {
             }
             Iter::Zip(left, right) => {
                 let (left, right) = (Box::new(self.sequence(left)?), Box::new(self.sequence(right)?));
-                Ok(Sequence { len: self.b.apply(Op::Min, &[left.len, right.len]), items: Items::Zip(left, right) })
+                Ok(Sequence {
+                    len: self.b.apply(Op::Min, &[left.len, right.len]),
+                    items: Items::Zip(left, right),
+                })
             }
             Iter::Adapted { adaptor, inner, amount, .. } => {
                 let inner = Box::new(self.sequence(inner)?);
                 let amount = amount.as_ref().map_or(Ok(inner.len), |amount| self.scalar(amount))?;
-                Ok(Sequence { len: self.adapted_len(*adaptor, inner.len, amount), items: Items::Adapted(*adaptor, inner, amount) })
+                Ok(Sequence {
+                    len: self.adapted_len(*adaptor, inner.len, amount),
+                    items: Items::Adapted(*adaptor, inner, amount),
+                })
             }
         }
     }
@@ -122,7 +154,10 @@ impl Lowerer<'_, '_> {
     fn range(&mut self, first: Value, end: Option<Value>, inclusive: bool) -> Sequence {
         let b = &mut self.b;
         let Some(end) = end else {
-            return Sequence { len: b.constant(Scalar::U64, u64::MAX), items: Items::Range { first, last: first } };
+            return Sequence {
+                len: b.constant(Scalar::U64, u64::MAX),
+                items: Items::Range { first, last: first },
+            };
         };
         let has_items = b.apply(if inclusive { Op::Le } else { Op::Lt }, &[first, end]);
         let distance = b.apply(Op::Sub, &[end, first]);
@@ -147,7 +182,8 @@ impl Lowerer<'_, '_> {
             Adaptor::StepBy => {
                 let moves = self.b.apply_number(Op::Ne, amount, 0);
                 self.fault_unless(moves, "assertion failed: step != 0", &[]);
-                let (whole, rest) = (self.b.apply(Op::Div, &[len, amount]), self.b.apply(Op::Rem, &[len, amount]));
+                let (whole, rest) =
+                    (self.b.apply(Op::Div, &[len, amount]), self.b.apply(Op::Rem, &[len, amount]));
                 let partial = self.b.apply_number(Op::Min, rest, 1);
                 self.b.apply(Op::Add, &[whole, partial])
             }
@@ -162,10 +198,14 @@ impl Lowerer<'_, '_> {
                 let item = self.sequence_item(*place, whole, n)?;
                 if *by_ref { Ok(item.reference()) } else { self.load(item, ty) }
             }
-            Items::Zip(left, right) => Ok([self.nth(left, n, &ty.args[0])?, self.nth(right, n, &ty.args[1])?].concat()),
+            Items::Zip(left, right) => {
+                Ok([self.nth(left, n, &ty.args[0])?, self.nth(right, n, &ty.args[1])?].concat())
+            }
             Items::Adapted(adaptor, inner, amount) => {
                 let n = match (adaptor, &inner.items) {
-                    (Adaptor::Enumerate, _) => return Ok([vec![n], self.nth(inner, n, &ty.args[1])?].concat()),
+                    (Adaptor::Enumerate, _) => {
+                        return Ok([vec![n], self.nth(inner, n, &ty.args[1])?].concat());
+                    }
                     (Adaptor::Copied, _) => {
                         let reference = self.nth(inner, n, &ty.clone().reference(false))?;
                         return self.load(Place::behind(&reference), ty);

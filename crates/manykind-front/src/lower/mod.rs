@@ -15,7 +15,6 @@ mod tables;
 
 pub use place::{Place, Space};
 pub use shape::Shape;
-pub use tables::TableValue;
 
 use std::rc::Rc;
 
@@ -91,7 +90,8 @@ struct Frame {
 pub fn constant(cx: &Context, body: Rc<Body>, own: Option<&Ty>) -> Result<Rc<[u64]>> {
     let mut shared = Shared::default();
     let mut lowerer = Lowerer::new(cx, &mut shared, body.value.span);
-    let value = lowerer.inline(Frame { body: Some(body), own: own.cloned(), ..Frame::default() }, Vec::new())?;
+    let value =
+        lowerer.inline(Frame { body: Some(body), own: own.cloned(), ..Frame::default() }, Vec::new())?;
     Ok(lowerer.evaluate(&value)?.0.into())
 }
 
@@ -142,9 +142,14 @@ impl<'l, 'a> Lowerer<'l, 'a> {
         if let Err((fault, shown)) = machine.run(&|_, _| 0) {
             let site = &self.shared.faults[fault.index()];
             let message = format!("evaluation of a constant failed: {}", site.describe(&shown));
-            return Err(error(site.span.clone(), message, "this runs when the model is read, and must not panic"));
+            return Err(error(
+                site.span.clone(),
+                message,
+                "this runs when the model is read, and must not panic",
+            ));
         }
-        let locals = (0..function.locals.len()).map(|local| machine.local(LocalId::new(local)).to_vec()).collect();
+        let locals =
+            (0..function.locals.len()).map(|local| machine.local(LocalId::new(local)).to_vec()).collect();
         Ok((results.iter().map(|&local| machine.local(local)[0]).collect(), locals))
     }
 
@@ -164,9 +169,15 @@ impl<'l, 'a> Lowerer<'l, 'a> {
     fn spend(&mut self, work: usize) -> Result<()> {
         self.work += work;
         let (message, help) = if self.work > limits::OPERATIONS {
-            (format!("this grows past {} operations once its calls are inlined", limits::OPERATIONS), "use loops for repeated calls, and references for large arrays")
+            (
+                format!("this grows past {} operations once its calls are inlined", limits::OPERATIONS),
+                "use loops for repeated calls, and references for large arrays",
+            )
         } else if self.b.depth() > limits::CONTROL_DEPTH || self.depth > limits::EXPRESSION_DEPTH {
-            ("this is nested too deeply once its calls are inlined".to_owned(), "flatten the branches, or shorten the chain of calls")
+            (
+                "this is nested too deeply once its calls are inlined".to_owned(),
+                "flatten the branches, or shorten the chain of calls",
+            )
         } else {
             return Ok(());
         };
@@ -174,7 +185,8 @@ impl<'l, 'a> Lowerer<'l, 'a> {
     }
 
     pub fn call(&mut self, instance: &Instance, args: Vec<Scalars>) -> Result<Scalars> {
-        let instance = Instance { id: instance.id, types: instance.types.iter().map(|ty| self.concrete(ty)).collect() };
+        let instance =
+            Instance { id: instance.id, types: instance.types.iter().map(|ty| self.concrete(ty)).collect() };
         let instance = self.cx.implementation(&instance)?;
         let function = &self.cx.items.fns[instance.id];
         if !function.has_body() {

@@ -25,7 +25,10 @@ impl Lowerer<'_, '_> {
             return Ok(vec![self.arithmetic(operator, &types, &args)]);
         }
         let parameter = types.get(1).cloned().unwrap_or_else(Ty::unit);
-        self.call(&self.cx.library_method(operator.trait_name(), operator.method(), types[0].clone(), parameter), args)
+        self.call(
+            &self.cx.library_method(operator.trait_name(), operator.method(), types[0].clone(), parameter),
+            args,
+        )
     }
 
     pub(super) fn assign_with(&mut self, operator: Operator, target: &Expr, value: &Expr) -> Result<()> {
@@ -34,16 +37,27 @@ impl Lowerer<'_, '_> {
         let early = types.iter().all(|ty| ty.scalar().is_some()).then(|| self.expr(value)).transpose()?;
         let place = self.place(target, true)?;
         let value = early.map_or_else(|| self.expr(value), Ok)?;
-        let (trait_name, method) = (format!("{}Assign", operator.trait_name()), format!("{}_assign", operator.method()));
+        let (trait_name, method) =
+            (format!("{}Assign", operator.trait_name()), format!("{}_assign", operator.method()));
         if types[0].scalar().and(number(&types[1])).is_some() {
             return self.update(operator, place, &types, value);
         }
         let [own, parameter] = types;
-        self.call(&self.cx.library_method(&trait_name, &method, own, parameter), vec![place.reference(), value]).map(drop)
+        self.call(
+            &self.cx.library_method(&trait_name, &method, own, parameter),
+            vec![place.reference(), value],
+        )
+        .map(drop)
     }
 
     /// `place op= value`, on numbers.
-    pub(super) fn update(&mut self, operator: Operator, place: Place, types: &[Ty], value: Scalars) -> Result<()> {
+    pub(super) fn update(
+        &mut self,
+        operator: Operator,
+        place: Place,
+        types: &[Ty],
+        value: Scalars,
+    ) -> Result<()> {
         let old = self.load(place, &types[0])?;
         let new = self.arithmetic(operator, types, &[old, value]);
         self.store(place, &types[0], &[new])
@@ -87,7 +101,9 @@ impl Lowerer<'_, '_> {
         match op {
             Op::Shl | Op::Shr => values[1] = self.b.cast(values[1], ty),
             Op::Div | Op::Rem if ty.is_integer() => self.check_division(op, values[0], values[1]),
-            Op::Lt | Op::Le if ty == Scalar::Bool => values.iter_mut().for_each(|value| *value = self.b.cast(*value, Scalar::U8)),
+            Op::Lt | Op::Le if ty == Scalar::Bool => {
+                values.iter_mut().for_each(|value| *value = self.b.cast(*value, Scalar::U8))
+            }
             _ => {}
         }
         self.b.apply(op, &values)
@@ -96,13 +112,19 @@ impl Lowerer<'_, '_> {
     fn check_division(&mut self, op: Op, dividend: Value, divisor: Value) {
         let (by_zero, overflow) = match op {
             Op::Div => ("attempt to divide by zero", "attempt to divide with overflow"),
-            _ => ("attempt to calculate the remainder with a divisor of zero", "attempt to calculate the remainder with overflow"),
+            _ => (
+                "attempt to calculate the remainder with a divisor of zero",
+                "attempt to calculate the remainder with overflow",
+            ),
         };
         let is_nonzero = self.b.apply_number(Op::Ne, divisor, 0);
         self.fault_unless(is_nonzero, by_zero, &[]);
         let ty = self.b[divisor].ty;
         if ty.is_signed() {
-            let fits = [self.b.apply_number(Op::Ne, dividend, ty.range().0), self.b.apply_number(Op::Ne, divisor, -1)];
+            let fits = [
+                self.b.apply_number(Op::Ne, dividend, ty.range().0),
+                self.b.apply_number(Op::Ne, divisor, -1),
+            ];
             let fits = self.b.apply(Op::Or, &fits);
             self.fault_unless(fits, overflow, &[]);
         }

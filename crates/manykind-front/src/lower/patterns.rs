@@ -20,13 +20,21 @@ impl Lowerer<'_, '_> {
     fn borrows_mutably(&self, pattern: &Pattern) -> bool {
         match pattern.kind {
             PatternKind::Deref(_) => false,
-            PatternKind::Bind { local, by_ref: true, .. } if self.about(local).0.head == (Head::Ref { mutable: true }) => true,
+            PatternKind::Bind { local, by_ref: true, .. }
+                if self.about(local).0.head == (Head::Ref { mutable: true }) =>
+            {
+                true
+            }
             _ => pattern.parts().iter().any(|part| self.borrows_mutably(part)),
         }
     }
 
     /// The place that these patterns are matched against.
-    pub(super) fn subject<'p>(&mut self, value: &Expr, patterns: impl IntoIterator<Item = &'p Pattern>) -> Result<Place> {
+    pub(super) fn subject<'p>(
+        &mut self,
+        value: &Expr,
+        patterns: impl IntoIterator<Item = &'p Pattern>,
+    ) -> Result<Place> {
         let mutable = patterns.into_iter().any(|pattern| self.borrows_mutably(pattern));
         self.place(value, mutable)
     }
@@ -51,13 +59,17 @@ impl Lowerer<'_, '_> {
         match &pattern.kind {
             PatternKind::Any => {}
             PatternKind::Bind { inner, .. } => return self.test(inner, place),
-            PatternKind::Deref(inner) => return self.follow(place, &ty).and_then(|target| self.test(inner, target)),
+            PatternKind::Deref(inner) => {
+                return self.follow(place, &ty).and_then(|target| self.test(inner, target));
+            }
             PatternKind::Equals(value) => {
                 let other = self.place(value, false)?;
                 return self.compare(Operator::Eq, [place, other], [&ty, &ty]);
             }
             PatternKind::Range { start, end, inclusive } => {
-                for (limit, operator) in [(start, Operator::Ge), (end, if *inclusive { Operator::Le } else { Operator::Lt })] {
+                for (limit, operator) in
+                    [(start, Operator::Ge), (end, if *inclusive { Operator::Le } else { Operator::Lt })]
+                {
                     let Some(limit) = limit else { continue };
                     let limit = self.place(limit, false)?;
                     let within = self.compare(operator, [place, limit], [&ty, &ty])?;
@@ -99,11 +111,15 @@ impl Lowerer<'_, '_> {
                 self.set_local(*local, &value, is_declared)?;
                 self.bind(inner, place, is_declared)
             }
-            PatternKind::Deref(inner) => self.follow(place, &ty).and_then(|target| self.bind(inner, target, is_declared)),
-            PatternKind::Parts { variant, parts } => parts.iter().enumerate().try_for_each(|(position, part)| {
-                let (place, _) = self.part(place, &ty, *variant, position)?;
-                self.bind(part, place, is_declared)
-            }),
+            PatternKind::Deref(inner) => {
+                self.follow(place, &ty).and_then(|target| self.bind(inner, target, is_declared))
+            }
+            PatternKind::Parts { variant, parts } => {
+                parts.iter().enumerate().try_for_each(|(position, part)| {
+                    let (place, _) = self.part(place, &ty, *variant, position)?;
+                    self.bind(part, place, is_declared)
+                })
+            }
             _ => self.bind_first_match(pattern, place, is_declared),
         }
     }
@@ -129,7 +145,11 @@ impl Lowerer<'_, '_> {
         let bound = self.b.label();
         self.b.open();
         for (position, case) in pattern.parts().iter().enumerate() {
-            let matches = if position + 1 == pattern.parts().len() { self.b.truth(true) } else { self.test(case, place)? };
+            let matches = if position + 1 == pattern.parts().len() {
+                self.b.truth(true)
+            } else {
+                self.test(case, place)?
+            };
             self.b.open();
             self.bind(case, place, true)?;
             self.b.push(manykind_ir::Stmt::Break(bound));
@@ -153,9 +173,14 @@ impl Lowerer<'_, '_> {
                 whole.parts_mut()[position] = case.clone();
                 whole
             };
-            wholes = if is_or { [wholes, cases].concat() } else { wholes.iter().flat_map(|whole| cases.iter().map(|case| with(whole, case))).collect() };
+            wholes = if is_or {
+                [wholes, cases].concat()
+            } else {
+                wholes.iter().flat_map(|whole| cases.iter().map(|case| with(whole, case))).collect()
+            };
             if wholes.len() > limits::ALTERNATIVES {
-                let message = format!("this guarded pattern can bind in more than {} ways", limits::ALTERNATIVES);
+                let message =
+                    format!("this guarded pattern can bind in more than {} ways", limits::ALTERNATIVES);
                 return Err(error(pattern.span, message, "split the arm"));
             }
         }

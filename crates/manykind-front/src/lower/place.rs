@@ -21,7 +21,11 @@ pub enum Space {
     /// A private field of another element.
     Hidden(FieldId),
     /// A column of a table that `default` is building. Rows past the last repeat it.
-    Rows { local: LocalId, rows: usize, width: usize },
+    Rows {
+        local: LocalId,
+        rows: usize,
+        width: usize,
+    },
 }
 
 /// A reference is these same three values.
@@ -54,7 +58,11 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn place_at(&mut self, first_space: usize) -> Place {
-        Place { base: self.b.component(first_space), offset: self.b.component(0), row: self.b.number(Scalar::U64, 0) }
+        Place {
+            base: self.b.component(first_space),
+            offset: self.b.component(0),
+            row: self.b.number(Scalar::U64, 0),
+        }
     }
 
     pub fn new_place(&mut self, spaces: impl IntoIterator<Item = Space>) -> Place {
@@ -66,7 +74,8 @@ impl Lowerer<'_, '_> {
     pub(super) fn variable(&mut self, ty: &Ty) -> Result<Place> {
         let shape = self.shape(ty)?;
         self.spend(shape.leaves.len())?;
-        let locals: Vec<_> = shape.leaves.iter().map(|leaf| self.b.local(leaf.scalar, leaf.count as u32)).collect();
+        let locals: Vec<_> =
+            shape.leaves.iter().map(|leaf| self.b.local(leaf.scalar, leaf.count as u32)).collect();
         Ok(self.new_place(locals.into_iter().map(|local| Space::Memory(Memory::Local(local)))))
     }
 
@@ -77,15 +86,20 @@ impl Lowerer<'_, '_> {
             return self.store(place, ty, value).map(|()| place);
         }
         let shape = self.shape(ty)?;
-        Ok(self.new_place((0..shape.leaves.len()).map(|leaf| Space::Values(value[shape.scalars_of(leaf..leaf + 1)].into()))))
+        Ok(self.new_place(
+            (0..shape.leaves.len()).map(|leaf| Space::Values(value[shape.scalars_of(leaf..leaf + 1)].into())),
+        ))
     }
 
     /// The same place, fit to be indexed at run time or to be pointed at from another scope.
     pub(super) fn addressable(&mut self, place: Place, ty: &Ty) -> Result<Place> {
         let leaves = self.shape(ty)?.leaves.len();
-        let spaces = self.b.known(place.base).and_then(|base| self.spaces.get(base as usize..base as usize + leaves));
+        let spaces =
+            self.b.known(place.base).and_then(|base| self.spaces.get(base as usize..base as usize + leaves));
         let is_loose = |space: &Space| matches!(space, Space::Values(values) if values.len() > 1 || values.iter().any(|&value| self.b.known(value).is_none()));
-        let Some(spaces) = spaces.filter(|spaces| spaces.iter().any(is_loose)).map(<[Space]>::to_vec) else { return Ok(place) };
+        let Some(spaces) = spaces.filter(|spaces| spaces.iter().any(is_loose)).map(<[Space]>::to_vec) else {
+            return Ok(place);
+        };
         let mut settled = Vec::new();
         for space in spaces {
             settled.push(match space {
@@ -169,7 +183,9 @@ impl Lowerer<'_, '_> {
             });
             if !is_unseen {
                 let (place, components) = self.leaf_of(place, position, leaf);
-                for (component, &scalar) in components.into_iter().zip(&value[shape.scalars_of(position..position + 1)]) {
+                for (component, &scalar) in
+                    components.into_iter().zip(&value[shape.scalars_of(position..position + 1)])
+                {
                     self.write(place, component, scalar);
                 }
             }
@@ -180,7 +196,8 @@ impl Lowerer<'_, '_> {
     /// One leaf of a place, and the components of its space that belong to the place.
     fn leaf_of(&mut self, place: Place, position: usize, leaf: Leaf) -> (Place, Vec<Value>) {
         let first = self.b.apply_number(Op::Mul, place.offset, leaf.count as i128);
-        let components = (0..leaf.count).map(|component| self.b.apply_number(Op::Add, first, component as i128)).collect();
+        let components =
+            (0..leaf.count).map(|component| self.b.apply_number(Op::Add, first, component as i128)).collect();
         (self.skip_leaves(place, position), components)
     }
 
@@ -202,7 +219,9 @@ impl Lowerer<'_, '_> {
             Some(Space::Values(values)) => values.get(known.unwrap_or(0)).copied(),
             Some(Space::Memory(Memory::Lookup(lookup))) if known.is_some() => {
                 let lookup = &self.shared.lookups[lookup.index()];
-                known.filter(|&known| known < lookup.len()).map(|known| self.b.constant(leaf.scalar, lookup.bits(known)))
+                known
+                    .filter(|&known| known < lookup.len())
+                    .map(|known| self.b.constant(leaf.scalar, lookup.bits(known)))
             }
             Some(Space::Memory(memory @ (Memory::Other(_) | Memory::Column(_)))) => {
                 Some(self.b.emit(Op::Load(memory), leaf.scalar, &[component, place.row]))

@@ -42,7 +42,14 @@ impl Lowerer<'_, '_> {
     fn defer(&mut self, place: Place, component: Value, access: Access) {
         let block = self.b.label();
         self.b.push(Stmt::Block { label: block, body: Vec::new() });
-        self.deferred.push(Deferred { block, place, component, access, span: self.span, cases: BTreeMap::new() });
+        self.deferred.push(Deferred {
+            block,
+            place,
+            component,
+            access,
+            span: self.span,
+            cases: BTreeMap::new(),
+        });
     }
 
     pub(super) fn resolve_pointers(&mut self, body: &mut [Stmt]) {
@@ -60,7 +67,8 @@ impl Lowerer<'_, '_> {
                 }
             }
         }
-        let mut blocks: FxHashMap<Label, Vec<Stmt>> = deferred.into_iter().map(|access| (access.block, self.choose(access))).collect();
+        let mut blocks: FxHashMap<Label, Vec<Stmt>> =
+            deferred.into_iter().map(|access| (access.block, self.choose(access))).collect();
         walk_mut(body, &mut |stmt| {
             if let Stmt::Block { label, body } = stmt
                 && let Some(cases) = blocks.remove(label)
@@ -98,16 +106,20 @@ impl Lowerer<'_, '_> {
 
     /// The spaces that a pointer can name, by tracing it back to constants.
     fn targets(&self, pointer: Value) -> BTreeSet<usize> {
-        let (mut pending, mut seen, mut targets) = (vec![(pointer, 0)], FxHashSet::default(), BTreeSet::new());
+        let (mut pending, mut seen, mut targets) =
+            (vec![(pointer, 0)], FxHashSet::default(), BTreeSet::new());
         while let Some((value, skipped)) = pending.pop() {
             let inst = self.b[value];
             match inst.op {
                 _ if skipped > self.spaces.len() || !seen.insert((value, skipped)) => {}
                 Op::Const(space) => targets.extend([space as usize + skipped]),
-                Op::Add => pending.push((inst.args()[0], skipped + self.b.known(inst.args()[1]).unwrap_or(0) as usize)),
+                Op::Add => pending
+                    .push((inst.args()[0], skipped + self.b.known(inst.args()[1]).unwrap_or(0) as usize)),
                 Op::Select => pending.extend(inst.args()[1..].iter().map(|&arg| (arg, skipped))),
                 Op::Load(Memory::Local(local)) => {
-                    pending.extend(self.stored.get(&local).into_iter().flatten().map(|&stored| (stored, skipped)));
+                    pending.extend(
+                        self.stored.get(&local).into_iter().flatten().map(|&stored| (stored, skipped)),
+                    );
                 }
                 Op::Load(Memory::Lookup(lookup)) => {
                     let lookup = &self.shared.lookups[lookup.index()];

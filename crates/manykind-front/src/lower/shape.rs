@@ -49,11 +49,20 @@ impl Shape {
         match ty.head {
             Head::Prim(prim) => shape.leaves.push(leaf(prim.scalar, false)),
             // The three parts of a `Place`.
-            Head::Ref { .. } => shape.leaves.extend([leaf(Scalar::U32, true), leaf(Scalar::U32, false), leaf(Scalar::U64, false)]),
+            Head::Ref { .. } => shape.leaves.extend([
+                leaf(Scalar::U32, true),
+                leaf(Scalar::U32, false),
+                leaf(Scalar::U64, false),
+            ]),
             Head::Adt(_) if cx.items.is_table(ty) => shape.leaves.push(leaf(Scalar::U32, true)),
             Head::Array => {
                 let len = ty.len().unwrap_or(0);
-                shape.leaves.extend(cx.shape(&ty.args[0], span)?.leaves.iter().map(|item| Leaf { count: item.count * len, ..*item }));
+                shape.leaves.extend(
+                    cx.shape(&ty.args[0], span)?
+                        .leaves
+                        .iter()
+                        .map(|item| Leaf { count: item.count * len, ..*item }),
+                );
             }
             Head::Tuple | Head::Adt(_) => shape.add_parts(cx, ty, span)?,
             Head::Never | Head::Len(_) | Head::Param(_) | Head::Opaque(_) | Head::Var(_) => {}
@@ -67,7 +76,8 @@ impl Shape {
     }
 
     fn add_parts(&mut self, cx: &Context, ty: &Ty, span: Span) -> Result<()> {
-        let enumeration = if let (Head::Adt(id), true) = (ty.head, cx.items.is_enum(ty)) { Some(id) } else { None };
+        let enumeration =
+            if let (Head::Adt(id), true) = (ty.head, cx.items.is_enum(ty)) { Some(id) } else { None };
         self.leaves.extend(enumeration.map(|_| leaf(Scalar::U8, false)));
         for variant in 0..cx.variant_count(ty) {
             let mut ranges = Vec::new();

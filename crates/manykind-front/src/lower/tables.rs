@@ -25,7 +25,12 @@ impl Lowerer<'_, '_> {
     }
 
     /// A table of `rows`, or of its one row `count` times.
-    pub(super) fn build_table(&mut self, row: &Ty, rows: &[Scalars], count: Option<Value>) -> Result<Scalars> {
+    pub(super) fn build_table(
+        &mut self,
+        row: &Ty,
+        rows: &[Scalars],
+        count: Option<Value>,
+    ) -> Result<Scalars> {
         if self.tables.is_none() {
             let help = "use an array; a `Vec` can only be a table in the parameters, made in their `default`";
             return Err(outside(self.span, "heap allocations", help));
@@ -37,7 +42,9 @@ impl Lowerer<'_, '_> {
         let mut spaces = vec![Space::Memory(Memory::Local(len))];
         for (position, leaf) in shape.leaves.iter().enumerate() {
             let local = self.b.local(leaf.scalar, (rows.len() * leaf.count) as u32);
-            for (component, &value) in rows.iter().flat_map(|row| &row[shape.scalars_of(position..position + 1)]).enumerate() {
+            for (component, &value) in
+                rows.iter().flat_map(|row| &row[shape.scalars_of(position..position + 1)]).enumerate()
+            {
                 let component = self.b.component(component);
                 self.store_local(local, component, value);
             }
@@ -55,7 +62,8 @@ impl Lowerer<'_, '_> {
         let (bits, locals) = self.evaluate(&value)?;
         let shape = self.shape(ty)?;
         let pointers = shape.leaves.iter().enumerate().filter(|(_, leaf)| leaf.is_pointer);
-        let headers = pointers.map(|(position, _)| bits[shape.scalars_of(position..position + 1).start] as usize);
+        let headers =
+            pointers.map(|(position, _)| bits[shape.scalars_of(position..position + 1).start] as usize);
         let tables = headers.map(|header| self.table_value(header, &locals)).collect::<Result<_>>()?;
         Ok((bits, tables))
     }
@@ -63,7 +71,11 @@ impl Lowerer<'_, '_> {
     fn table_value(&self, header: usize, locals: &[Vec<u64>]) -> Result<TableValue> {
         let row = self.tables.as_ref().and_then(|tables| tables.get(&header));
         let (Some(row), Some(Space::Memory(Memory::Local(len)))) = (row, self.spaces.get(header)) else {
-            return Err(error(self.span, "the parameters hold something that is not a table", "use `Vec::new()` or `vec![..]`"));
+            return Err(error(
+                self.span,
+                "the parameters hold something that is not a table",
+                "use `Vec::new()` or `vec![..]`",
+            ));
         };
         let (shape, len) = (self.shape(row)?, locals[len.index()][0]);
         if len.saturating_mul(shape.scalars() as u64) > limits::TABLE_VALUES {
@@ -71,9 +83,13 @@ impl Lowerer<'_, '_> {
             return Err(error(self.span, message, "start it empty, and load it at run time"));
         }
         let column = |(leaf, space): (&super::shape::Leaf, &Space)| {
-            let written = if let Space::Rows { local, .. } = space { &locals[local.index()][..] } else { &[] };
+            let written =
+                if let Space::Rows { local, .. } = space { &locals[local.index()][..] } else { &[] };
             Array::from_bits(leaf.scalar, &[len as usize * leaf.count], written.iter().copied().cycle())
         };
-        Ok(TableValue { rows: len as usize, columns: shape.leaves.iter().zip(&self.spaces[header + 1..]).map(column).collect() })
+        Ok(TableValue {
+            rows: len as usize,
+            columns: shape.leaves.iter().zip(&self.spaces[header + 1..]).map(column).collect(),
+        })
     }
 }

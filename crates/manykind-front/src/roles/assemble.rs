@@ -1,8 +1,8 @@
 //! Builds the IR's model: its fields and parameters, and a function for `init` and for each phase.
 
 use manykind_ir::{
-    Array, Column, ColumnId, Edge, Field, FieldId, Function, Input, Inst, Memory, Model, Op, Param, ParamId, Phase, Scalar, Stmt, TableId,
-    specialise, walk_mut,
+    Array, Column, ColumnId, Edge, Field, FieldId, Function, Input, Inst, Memory, Model, Op, Param, ParamId,
+    Phase, Scalar, Stmt, TableId, specialise, walk_mut,
 };
 use rustc_hash::FxHashSet;
 
@@ -28,8 +28,17 @@ pub fn assemble(cx: &Context, roles: &Roles) -> Result<Model> {
 
     let mut shared = Shared::default();
     let (init, _) = assembler.function(roles.init.as_ref(), &mut shared)?;
-    let phases = roles.phases.iter().map(|phase| assembler.function(Some(phase), &mut shared)).collect::<Result<Vec<_>>>()?;
-    let mut model = Model { init, lookups: shared.lookups.into_iter().collect(), faults: shared.faults.into_iter().collect(), ..assembler.model };
+    let phases = roles
+        .phases
+        .iter()
+        .map(|phase| assembler.function(Some(phase), &mut shared))
+        .collect::<Result<Vec<_>>>()?;
+    let mut model = Model {
+        init,
+        lookups: shared.lookups.into_iter().collect(),
+        faults: shared.faults.into_iter().collect(),
+        ..assembler.model
+    };
     for (entry, (mut function, looks)) in roles.phases.iter().zip(phases) {
         refuse_looks(&model, &mut function, &looks)?;
         model.phases.push(Phase { name: cx.items.fns[entry.id].name.clone(), function });
@@ -55,17 +64,29 @@ impl Assembler<'_, '_> {
         let owners = shape.leaves[1..].iter().map(|leaf| leaf.payload.map(|payload| payload.variant));
 
         let mut names = FxHashSet::default();
-        for (named, owner) in [kind].into_iter().chain(shared).map(|named| (named, None)).chain(private.into_iter().zip(owners)) {
+        for (named, owner) in
+            [kind].into_iter().chain(shared).map(|named| (named, None)).chain(private.into_iter().zip(owners))
+        {
             let name = &named.leaf.name;
             if !names.insert(name.clone()) || name.starts_with("kind.") {
                 let first = name.split('.').next().unwrap_or(name);
-                return Err(error(named.span, format!("a shared field cannot be named `{first}`"), "rename it: results use that name for something else"));
+                return Err(error(
+                    named.span,
+                    format!("a shared field cannot be named `{first}`"),
+                    "rename it: results use that name for something else",
+                ));
             }
             self.model.fields.push(Field { leaf: named.leaf, owner });
         }
-        match (0..self.model.kinds.len()).find(|&kind| self.model.slots_of(kind).count() > limits::STATE_SCALARS) {
+        match (0..self.model.kinds.len())
+            .find(|&kind| self.model.slots_of(kind).count() > limits::STATE_SCALARS)
+        {
             Some(kind) => {
-                let message = format!("an element of kind `{}` holds more than {} numbers", self.model.kinds[kind], limits::STATE_SCALARS);
+                let message = format!(
+                    "an element of kind `{}` holds more than {} numbers",
+                    self.model.kinds[kind],
+                    limits::STATE_SCALARS
+                );
                 Err(error(span, message, "spread the data over more elements"))
             }
             None => Ok(()),
@@ -78,7 +99,8 @@ impl Assembler<'_, '_> {
         let (mut bits, mut tables) = (bits.into_iter(), tables.into_iter());
         for Named { leaf, columns, .. } in &self.params {
             let default = Array::from_bits(leaf.ty, &leaf.axes, bits.by_ref().take(leaf.components()));
-            let Some((columns, value)) = columns.as_ref().and_then(|columns| Some((columns, tables.next()?))) else {
+            let Some((columns, value)) = columns.as_ref().and_then(|columns| Some((columns, tables.next()?)))
+            else {
                 self.model.params.push(Param { leaf: leaf.clone(), default });
                 continue;
             };
@@ -93,14 +115,23 @@ impl Assembler<'_, '_> {
     }
 
     fn defaults(&mut self) -> Result<()> {
-        let [shape, steps, edges] = self.roles.defaults.map(|id| id.map(|id| self.cx.constant(&self.cx.generic_instance(id))).transpose());
+        let [shape, steps, edges] = self
+            .roles
+            .defaults
+            .map(|id| id.map(|id| self.cx.constant(&self.cx.generic_instance(id))).transpose());
         let (shape, edges) = (shape?, edges?);
         if let (Some(id), Some(shape)) = (self.roles.defaults[0], &shape)
             && shape.iter().any(|extent| !(1..1 << 31).contains(extent))
         {
-            return Err(error(self.cx.items.fns[id].span, "each axis of `SHAPE` must be from 1 to 2^31 - 1", "change the shape"));
+            return Err(error(
+                self.cx.items.fns[id].span,
+                "each axis of `SHAPE` must be from 1 to 2^31 - 1",
+                "change the shape",
+            ));
         }
-        let edge = |axis: usize| if edges.as_ref().is_some_and(|edges| edges[axis] == 1) { Edge::Wrap } else { Edge::Clamp };
+        let edge = |axis: usize| {
+            if edges.as_ref().is_some_and(|edges| edges[axis] == 1) { Edge::Wrap } else { Edge::Clamp }
+        };
         self.model.edges = self.roles.axes().map(|axes| (0..axes).map(edge).collect());
         self.model.shape = shape.map(|shape| shape.iter().map(|&extent| extent as usize).collect());
         self.model.steps = steps?.map(|steps| steps[0]);
@@ -115,14 +146,20 @@ impl Assembler<'_, '_> {
         for field in &model.fields {
             lowerer.b.local(field.leaf.ty, field.leaf.components() as u32);
         }
-        let (common, mut private): (Vec<FieldId>, Vec<FieldId>) = model.field_ids().skip(1).partition(|&field| model.field(field).owner.is_none());
+        let (common, mut private): (Vec<FieldId>, Vec<FieldId>) =
+            model.field_ids().skip(1).partition(|&field| model.field(field).owner.is_none());
         private.insert(0, FieldId::KIND);
         let own = |field: &FieldId| Space::Memory(Memory::Local(field.local()));
         let other = |&field: &FieldId| Space::of_others(field, model.field(field).owner.is_some());
-        let (kind_place, shared_place) = (lowerer.new_place(private.iter().map(own)), lowerer.new_place(common.iter().map(own)));
-        lowerer.others = Others { shared: lowerer.add_spaces(common.iter().map(other)), kinds: lowerer.add_spaces(private.iter().map(other)) };
+        let (kind_place, shared_place) =
+            (lowerer.new_place(private.iter().map(own)), lowerer.new_place(common.iter().map(own)));
+        lowerer.others = Others {
+            shared: lowerer.add_spaces(common.iter().map(other)),
+            kinds: lowerer.add_spaces(private.iter().map(other)),
+        };
         let (shared_type, shared_span) = self.roles.shared_type();
-        let holds_kinds = common.iter().any(|&field| model.field(field).leaf.variants.as_ref() == Some(&model.kinds));
+        let holds_kinds =
+            common.iter().any(|&field| model.field(field).leaf.variants.as_ref() == Some(&model.kinds));
         lowerer.sparse = (!holds_kinds).then_some(kinds);
 
         let params = self.params_place(&mut lowerer);
@@ -134,11 +171,16 @@ impl Assembler<'_, '_> {
                     // A site has no scalars, so any place will do for it.
                     Argument::Site | Argument::Params => params,
                 };
-                lowerer.call(&cx.generic_instance(entry.id), entry.arguments.iter().map(|argument| place(argument).reference()).collect())?
+                lowerer.call(
+                    &cx.generic_instance(entry.id),
+                    entry.arguments.iter().map(|argument| place(argument).reference()).collect(),
+                )?
             }
             None => self.kind_from_label(&mut lowerer)?,
         };
-        if let Some((kind, given)) = result.split_at_checked(cx.shape(&self.roles.kind_type(), span)?.scalars()) {
+        if let Some((kind, given)) =
+            result.split_at_checked(cx.shape(&self.roles.kind_type(), span)?.scalars())
+        {
             lowerer.store(kind_place, &self.roles.kind_type(), kind)?;
             let is_given = given.len() == cx.shape(&shared_type, shared_span)?.scalars();
             let value = if is_given { given.to_vec() } else { lowerer.zeros(&shared_type)? };
@@ -155,9 +197,14 @@ impl Assembler<'_, '_> {
                 spaces.extend(params.next().map(|param| Space::Memory(Memory::Param(ParamId::new(param)))));
                 continue;
             };
-            let rows = tables.next().map(|table| lowerer.b.input(Input::Rows(TableId::new(table)), Scalar::U64));
-            let own = columns.by_ref().take(leaves.len()).map(|column| Space::Memory(Memory::Column(ColumnId::new(column))));
-            let header = lowerer.add_spaces([Space::Values(rows.into_iter().collect())].into_iter().chain(own));
+            let rows =
+                tables.next().map(|table| lowerer.b.input(Input::Rows(TableId::new(table)), Scalar::U64));
+            let own = columns
+                .by_ref()
+                .take(leaves.len())
+                .map(|column| Space::Memory(Memory::Column(ColumnId::new(column))));
+            let header =
+                lowerer.add_spaces([Space::Values(rows.into_iter().collect())].into_iter().chain(own));
             spaces.push(Space::Values([lowerer.b.component(header)].into()));
         }
         lowerer.new_place(spaces)
@@ -166,7 +213,11 @@ impl Assembler<'_, '_> {
     fn kind_from_label(&self, lowerer: &mut Lowerer) -> Result<Vec<manykind_ir::Value>> {
         let (label, count) = (lowerer.b.input(Input::Label, Scalar::U32), self.model.kinds.len());
         let is_known = lowerer.b.apply_number(Op::Lt, label, count as i128);
-        lowerer.fault_unless(is_known, &format!("label {{}} has no kind: without an `init`, the labels are 0 to {}", count - 1), &[label]);
+        lowerer.fault_unless(
+            is_known,
+            &format!("label {{}} has no kind: without an `init`, the labels are 0 to {}", count - 1),
+            &[label],
+        );
         let mut value = lowerer.zeros(&self.roles.kind_type())?;
         value[0] = lowerer.b.cast(label, Scalar::U8);
         Ok(value)
@@ -178,18 +229,26 @@ fn refuse_looks(model: &Model, function: &mut Function, looks: &[Span]) -> Resul
     if looks.is_empty() {
         return Ok(());
     }
-    let is_look = |inst: &Inst| matches!(inst.op, Op::Load(Memory::Other(field)) if model.field(field).owner.is_some());
+    let is_look =
+        |inst: &Inst| matches!(inst.op, Op::Load(Memory::Other(field)) if model.field(field).owner.is_some());
     for kind in 0..model.kinds.len() {
         let specialised = specialise(model, function, Some(kind));
         if let Some(look) = specialised.computed().into_iter().find(|inst| is_look(inst)) {
             let span = looks[specialised.constant(look.args()[0]).unwrap_or(0) as usize];
-            return Err(error(span, "a neighbour's payload is private: `near_kind` tells only its kind", "move the value into the shared fields, and read it with `near`"));
+            return Err(error(
+                span,
+                "a neighbour's payload is private: `near_kind` tells only its kind",
+                "move the value into the shared fields, and read it with `near`",
+            ));
         }
     }
     let Function { insts, body, .. } = function;
     let is_kept = |stmt: &Stmt| !matches!(stmt, Stmt::Let(value) if is_look(&insts[value.index()]));
     body.retain(is_kept);
     walk_mut(body, &mut |stmt| stmt.bodies_mut().for_each(|inner| inner.retain(is_kept)));
-    insts.iter_mut().filter(|inst| is_look(inst)).for_each(|inst| *inst = Inst::new(Op::Const(0), inst.ty, &[]));
+    insts
+        .iter_mut()
+        .filter(|inst| is_look(inst))
+        .for_each(|inst| *inst = Inst::new(Op::Const(0), inst.ty, &[]));
     Ok(())
 }

@@ -26,18 +26,31 @@ struct Path {
 
 impl Path {
     fn child(&self, name: &str) -> Self {
-        Self { name: if self.name.is_empty() { name.to_owned() } else { format!("{}.{name}", self.name) }, ..self.clone() }
+        Self {
+            name: if self.name.is_empty() { name.to_owned() } else { format!("{}.{name}", self.name) },
+            ..self.clone()
+        }
     }
 
     fn leaf(&self, ty: Scalar, variants: Option<Vec<String>>) -> Named {
-        Named { leaf: Leaf { name: self.name.clone(), ty, axes: self.axes.clone(), variants }, span: self.span, columns: None }
+        Named {
+            leaf: Leaf { name: self.name.clone(), ty, axes: self.axes.clone(), variants },
+            span: self.span,
+            columns: None,
+        }
     }
 }
 
 /// The leaves of `ty`. A struct or tuple gives them its fields' names; anything else is called `fallback`.
-pub fn named_leaves(cx: &Context, (ty, span): &(Ty, Span), fallback: &str, may_hold_tables: bool) -> Result<Vec<Named>> {
+pub fn named_leaves(
+    cx: &Context,
+    (ty, span): &(Ty, Span),
+    fallback: &str,
+    may_hold_tables: bool,
+) -> Result<Vec<Named>> {
     cx.shape(ty, *span)?;
-    let has_fields = ty.head == Head::Tuple || matches!(ty.head, Head::Adt(_)) && !cx.items.is_enum(ty) && !cx.items.is_table(ty);
+    let has_fields = ty.head == Head::Tuple
+        || matches!(ty.head, Head::Adt(_)) && !cx.items.is_enum(ty) && !cx.items.is_table(ty);
     let name = if has_fields { String::new() } else { fallback.to_owned() };
     let mut leaves = Vec::new();
     walk(cx, ty, Path { name, axes: Vec::new(), span: *span, may_hold_tables }, &mut leaves)?;
@@ -52,21 +65,34 @@ fn walk(cx: &Context, ty: &Ty, mut path: Path, leaves: &mut Vec<Named>) -> Resul
             walk(cx, &ty.args[0], Path { may_hold_tables: false, ..path }, leaves)?;
         }
         Head::Tuple => {
-            ty.args.iter().enumerate().try_for_each(|(position, part)| walk(cx, part, path.child(&position.to_string()), leaves))?;
+            ty.args
+                .iter()
+                .enumerate()
+                .try_for_each(|(position, part)| walk(cx, part, path.child(&position.to_string()), leaves))?;
         }
         Head::Adt(_) if cx.items.is_table(ty) && path.may_hold_tables => {
             let mut row = Vec::new();
             walk(cx, &ty.args[0], Path { may_hold_tables: false, ..path.clone() }, &mut row)?;
-            leaves.push(Named { columns: Some(row.into_iter().map(|named| named.leaf).collect()), ..path.leaf(Scalar::U32, None) });
+            leaves.push(Named {
+                columns: Some(row.into_iter().map(|named| named.leaf).collect()),
+                ..path.leaf(Scalar::U32, None)
+            });
         }
         Head::Adt(_) if cx.items.is_table(ty) => {
             let help = "use an array of fixed length; a `Vec` can only be a plain field of the parameters";
-            return Err(error(path.span, "a `Vec` here is outside the model language: a model has no heap", help));
+            return Err(error(
+                path.span,
+                "a `Vec` here is outside the model language: a model has no heap",
+                help,
+            ));
         }
         Head::Adt(id) if cx.items.adts[id].is_enum || cx.items.library_type_name(ty).is_none() => {
             let adt = &cx.items.adts[id];
             if adt.is_enum {
-                leaves.push(path.leaf(Scalar::U8, Some(adt.variants.iter().map(|variant| variant.name.clone()).collect())));
+                leaves.push(path.leaf(
+                    Scalar::U8,
+                    Some(adt.variants.iter().map(|variant| variant.name.clone()).collect()),
+                ));
                 path.may_hold_tables = false;
             }
             for (number, variant) in adt.variants.iter().enumerate() {
@@ -79,7 +105,11 @@ fn walk(cx: &Context, ty: &Ty, mut path: Path, leaves: &mut Vec<Named>) -> Resul
         }
         _ => {
             let message = format!("`{}` cannot be stored in the state or the parameters", cx.items.show(ty));
-            return Err(error(path.span, message, "store the value itself, or an index, and not a reference"));
+            return Err(error(
+                path.span,
+                message,
+                "store the value itself, or an index, and not a reference",
+            ));
         }
     }
     Ok(())

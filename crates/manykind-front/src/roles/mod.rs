@@ -48,7 +48,11 @@ fn agree(cx: &Context, agreed: &mut Agreed, ty: &Ty, span: Span, what: &str) -> 
     if first == ty {
         return Ok(());
     }
-    let message = format!("all phases must share {what}: this has `{}`, but another has `{}`", cx.items.show(ty), cx.items.show(first));
+    let message = format!(
+        "all phases must share {what}: this has `{}`, but another has `{}`",
+        cx.items.show(ty),
+        cx.items.show(first)
+    );
     Err(error(span, message, format!("use `{}` here too", cx.items.show(first))))
 }
 
@@ -59,8 +63,10 @@ impl Roles {
             let function = &cx.items.fns[id];
             function.module == ROOT && function.owner == Owner::Module && function.visibility.is_none()
         };
-        let (constants, functions): (Vec<_>, Vec<_>) = cx.own_functions().filter(is_public).partition(|&id| cx.items.fns[id].is_constant());
-        let (init, phases): (Vec<_>, Vec<_>) = functions.into_iter().partition(|&id| cx.items.fns[id].name == "init");
+        let (constants, functions): (Vec<_>, Vec<_>) =
+            cx.own_functions().filter(is_public).partition(|&id| cx.items.fns[id].is_constant());
+        let (init, phases): (Vec<_>, Vec<_>) =
+            functions.into_iter().partition(|&id| cx.items.fns[id].name == "init");
         phases.into_iter().try_for_each(|id| roles.phase(cx, id))?;
         if roles.phases.is_empty() {
             return Err(error(0..0, "this model has no phase", PHASE_HELP));
@@ -88,15 +94,23 @@ impl Roles {
     }
 
     pub fn axes(&self) -> Option<usize> {
-        self.axes.as_ref().and_then(|agreed| if let Head::Len(axes) = agreed.0.head { Some(axes) } else { None })
+        self.axes
+            .as_ref()
+            .and_then(|agreed| if let Head::Len(axes) = agreed.0.head { Some(axes) } else { None })
     }
 
     fn phase(&mut self, cx: &Context, id: FnId) -> Result<()> {
         let (function, signature) = (&cx.items.fns[id], cx.signature(&cx.generic_instance(id))?);
-        let is_kinds = |ty: &Ty| ty.is_ref() && cx.items.is_enum(&ty.args[0]) && cx.items.library_type_name(&ty.args[0]).is_none();
+        let is_kinds = |ty: &Ty| {
+            ty.is_ref() && cx.items.is_enum(&ty.args[0]) && cx.items.library_type_name(&ty.args[0]).is_none()
+        };
         if signature.result != Ty::unit() || !signature.params.first().is_some_and(is_kinds) {
             let help = format!("remove `pub` to make it a helper. Otherwise: {PHASE_HELP}");
-            return Err(error(function.span, format!("`{}` is a top-level `pub fn`, but neither a phase nor `init`", function.name), help));
+            return Err(error(
+                function.span,
+                format!("`{}` is a top-level `pub fn`, but neither a phase nor `init`", function.name),
+                help,
+            ));
         }
         let mut arguments: Vec<Argument> = Vec::new();
         for (position, (ty, span)) in signature.params.iter().zip(parameter_spans(cx, id)).enumerate() {
@@ -104,14 +118,20 @@ impl Roles {
                 Head::Ref { .. } if position == 0 => Argument::Kind,
                 Head::Ref { mutable } => match cx.items.library_type_name(&ty.args[0]) {
                     Some("Site") if !mutable => Argument::Site,
-                    Some("Site" | "Place") => return Err(error(span, "a phase takes its position as `&Site`", PHASE_HELP)),
+                    Some("Site" | "Place") => {
+                        return Err(error(span, "a phase takes its position as `&Site`", PHASE_HELP));
+                    }
                     _ if mutable => Argument::Shared,
                     _ => Argument::Params,
                 },
                 _ => return Err(error(span, "a phase takes each argument by reference", PHASE_HELP)),
             };
             if arguments.last().is_some_and(|&last| last >= argument) {
-                return Err(error(span, "this argument of the phase is out of order, or repeated", PHASE_HELP));
+                return Err(error(
+                    span,
+                    "this argument of the phase is out of order, or repeated",
+                    PHASE_HELP,
+                ));
             }
             self.record(cx, argument, &ty.args[0], span)?;
             arguments.push(argument);
@@ -137,8 +157,16 @@ impl Roles {
 
     fn initialiser(&mut self, cx: &Context, id: FnId) -> Result<()> {
         let (span, signature) = (cx.items.fns[id].span, cx.signature(&cx.generic_instance(id))?);
-        let borrowed: Vec<&Ty> = signature.params.iter().filter(|ty| ty.head == Head::Ref { mutable: false }).map(|ty| &ty.args[0]).collect();
-        if borrowed.len() != signature.params.len() || !(1..=2).contains(&borrowed.len()) || cx.items.library_type_name(borrowed[0]) != Some("Place") {
+        let borrowed: Vec<&Ty> = signature
+            .params
+            .iter()
+            .filter(|ty| ty.head == Head::Ref { mutable: false })
+            .map(|ty| &ty.args[0])
+            .collect();
+        if borrowed.len() != signature.params.len()
+            || !(1..=2).contains(&borrowed.len())
+            || cx.items.library_type_name(borrowed[0]) != Some("Place")
+        {
             return Err(error(span, "`init` has the wrong arguments", INIT_HELP));
         }
         let arguments = [Argument::Site, Argument::Params][..borrowed.len()].to_vec();
@@ -151,7 +179,16 @@ impl Roles {
                 self.record(cx, Argument::Shared, shared, span)?;
             }
             _ if signature.result == self.kind_type() => {}
-            _ => return Err(error(span, format!("`init` must return `{}`, alone or with the shared fields", cx.items.show(&self.kind_type())), INIT_HELP)),
+            _ => {
+                return Err(error(
+                    span,
+                    format!(
+                        "`init` must return `{}`, alone or with the shared fields",
+                        cx.items.show(&self.kind_type())
+                    ),
+                    INIT_HELP,
+                ));
+            }
         }
         self.init = Some(Entry { id, arguments });
         Ok(())
@@ -163,23 +200,41 @@ impl Roles {
         let (position, fits, wanted) = match function.name.as_str() {
             "SHAPE" => (0, item == Some(&Ty::usize()), "[usize; D]"),
             "STEPS" => (1, ty == Ty::of(manykind_ir::Scalar::U64), "u64"),
-            "EDGES" => (2, item.and_then(|item| cx.items.library_type_name(item)) == Some("Edge"), "[Edge; D]"),
+            "EDGES" => {
+                (2, item.and_then(|item| cx.items.library_type_name(item)) == Some("Edge"), "[Edge; D]")
+            }
             _ => return Ok(()),
         };
         if !fits {
             let help = "change its type, or remove `pub` if it is a constant of your own";
-            return Err(error(function.span, format!("`{}` must have the type `{wanted}`", function.name), help));
+            return Err(error(
+                function.span,
+                format!("`{}` must have the type `{wanted}`", function.name),
+                help,
+            ));
         }
         self.defaults[position] = Some(id);
-        item.map_or(Ok(()), |_| agree(cx, &mut self.axes, &ty.args[1], function.span, "one number of dimensions"))
+        item.map_or(Ok(()), |_| {
+            agree(cx, &mut self.axes, &ty.args[1], function.span, "one number of dimensions")
+        })
     }
 
     fn check(&self, cx: &Context) -> Result<()> {
         if let Some((_, span)) = self.axes.as_ref().filter(|_| !matches!(self.axes(), Some(1..=3))) {
-            return Err(error(*span, "a model has 1, 2 or 3 dimensions", "fold further axes into an array field"));
+            return Err(error(
+                *span,
+                "a model has 1, 2 or 3 dimensions",
+                "fold further axes into an array field",
+            ));
         }
-        if let Some(value) = cx.items.adts[self.kind_enum()].variants.iter().find_map(|variant| variant.discriminant) {
-            return Err(outside(Span::of(value), "explicit discriminants on the kinds", "kinds are numbered in order; turn labels into kinds in `init`"));
+        if let Some(value) =
+            cx.items.adts[self.kind_enum()].variants.iter().find_map(|variant| variant.discriminant)
+        {
+            return Err(outside(
+                Span::of(value),
+                "explicit discriminants on the kinds",
+                "kinds are numbered in order; turn labels into kinds in `init`",
+            ));
         }
         let (params, span) = self.params_type();
         cx.require(&cx.plain_goal("Default", &params), span).map_err(|mut cause| {
@@ -193,8 +248,14 @@ impl Roles {
     pub fn refuse_calls_of_phases(&self, cx: &Context) -> Result<()> {
         for id in cx.own_functions().filter(|&id| cx.items.fns[id].has_body()) {
             let body = cx.body(&cx.generic_instance(id))?;
-            if let Some((_, span)) = body.uses.iter().find(|(callee, _)| self.phases.iter().any(|phase| phase.id == callee.id)) {
-                return Err(error(*span, "a phase cannot be called", "move its work into a private helper, and call that from both places"));
+            if let Some((_, span)) =
+                body.uses.iter().find(|(callee, _)| self.phases.iter().any(|phase| phase.id == callee.id))
+            {
+                return Err(error(
+                    *span,
+                    "a phase cannot be called",
+                    "move its work into a private helper, and call that from both places",
+                ));
             }
         }
         Ok(())

@@ -52,7 +52,11 @@ impl Interpreter {
             self.state.chunks(self.stride()).filter(|element| about.belongs_to(element[0] as usize));
         let slots = self.starts[field.index()]..self.starts[field.index() + 1];
         let values: Vec<u64> = elements.flat_map(|element| &element[slots.clone()]).copied().collect();
-        Array::from_bits(about.leaf.ty, &[values.len()], values)
+        Array::from_bits(
+            about.leaf.ty,
+            &[values.len()],
+            values.into_iter().map(|bits| about.leaf.ty.canonical(bits)),
+        )
     }
 
     /// The reverse of [`Interpreter::read`].

@@ -1,0 +1,53 @@
+// What CUDA does in its own way. The intrinsics fix each rounding, so no compiler flag can fuse or reorder them.
+
+#define MK_INLINE static __device__ __forceinline__
+#define MK_COLD static __device__ __noinline__
+#define MK_CONSTANT static __device__ const
+#define MK_READ __ldg
+
+#define MK_FLOAT(T, letter, suffix)                                               \
+  MK_INLINE T add_##T(T a, T b) { return __##letter##add_rn(a, b); }              \
+  MK_INLINE T sub_##T(T a, T b) { return __##letter##sub_rn(a, b); }              \
+  MK_INLINE T mul_##T(T a, T b) { return __##letter##mul_rn(a, b); }              \
+  MK_INLINE T div_##T(T a, T b) { return __##letter##div_rn(a, b); }              \
+  MK_INLINE T sqrt_##T(T a) { return __##letter##sqrt_rn(a); }                    \
+  MK_INLINE T fma_##T(T a, T b, T c) { return __fma##suffix##_rn(a, b, c); }      \
+  MK_INLINE T rem_##T(T a, T b) { return fmod##suffix(a, b); }                    \
+  MK_INLINE T neg_##T(T a) { return -a; }                                         \
+  MK_INLINE T abs_##T(T a) { return fabs##suffix(a); }                            \
+  MK_INLINE T floor_##T(T a) { return floor##suffix(a); }                         \
+  MK_INLINE T ceil_##T(T a) { return ceil##suffix(a); }                           \
+  MK_INLINE T trunc_##T(T a) { return trunc##suffix(a); }                         \
+  MK_INLINE T roundeven_##T(T a) { return rint##suffix(a); }
+
+MK_FLOAT(f32, f, f)
+MK_FLOAT(f64, d, )
+
+// PTX's `min` and `max` pass over NaN and put -0 below +0. `fminf` promises no order of zeros, so the compiler may pick one.
+#define MK_EXTREME(name, T, constraint)                                                             \
+  MK_INLINE T name##_##T(T a, T b) {                                                                \
+    T result;                                                                                       \
+    asm(#name "." #T " %0, %1, %2;" : "=" constraint(result) : constraint(a), constraint(b));       \
+    return result;                                                                                  \
+  }
+
+MK_EXTREME(min, f32, "f")
+MK_EXTREME(max, f32, "f")
+MK_EXTREME(min, f64, "d")
+MK_EXTREME(max, f64, "d")
+
+MK_INLINE u32 bitcast_u32(f32 a) { return __float_as_uint(a); }
+MK_INLINE f32 bitcast_f32(u32 a) { return __uint_as_float(a); }
+MK_INLINE u64 bitcast_u64(f64 a) { return (u64)__double_as_longlong(a); }
+MK_INLINE f64 bitcast_f64(u64 a) { return __longlong_as_double((i64)a); }
+MK_INLINE u32 countones_u32(u32 a) { return __popc(a); }
+MK_INLINE u64 countones_u64(u64 a) { return __popcll(a); }
+MK_INLINE u32 leadingzeros_u32(u32 a) { return __clz((i32)a); }
+MK_INLINE u64 leadingzeros_u64(u64 a) { return __clzll((i64)a); }
+
+MK_INLINE void keep_least(u64 *word, u64 value) { atomicMin(word, value); }
+// A stale answer only delays the stop, so this may come from a cache.
+MK_INLINE u64 read_shared(const u64 *word) { return *word; }
+
+// A packet is moved as 32-bit words, whatever it holds.
+MK_INLINE u64 join_words(u32 low, u32 high) { return (u64)high << 32 | low; }

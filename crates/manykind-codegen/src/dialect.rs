@@ -1,0 +1,53 @@
+//! How types and literals are spelt, and the fixed code that gives the spellings their meaning.
+
+use manykind_ir::{MathFn, Scalar};
+
+use crate::fault::FAULT_BITS;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Dialect {
+    Cuda,
+    C,
+}
+
+impl Dialect {
+    pub fn preamble(self) -> String {
+        let device = match self {
+            Self::Cuda => include_str!("../include/cuda.cuh"),
+            Self::C => include_str!("../include/cpu.h"),
+        };
+        let (types, scalar) = (include_str!("../include/types.h"), include_str!("../include/scalar.h"));
+        format!("{types}#define MK_FAULT_BITS {FAULT_BITS}\n\n{device}\n{scalar}")
+    }
+
+    /// The function of the device's own maths library.
+    pub fn library(self, function: MathFn, ty: Scalar) -> String {
+        let prefix = if self == Self::Cuda { "" } else { "__builtin_" };
+        format!("{prefix}{}{}", function.c_name(), if ty == Scalar::F32 { "f" } else { "" })
+    }
+}
+
+/// The type in which values of `ty` are held.
+pub fn held(ty: Scalar) -> Scalar {
+    match ty {
+        Scalar::I8 | Scalar::I16 => Scalar::I32,
+        Scalar::U8 | Scalar::U16 => Scalar::U32,
+        _ => ty,
+    }
+}
+
+pub fn literal(ty: Scalar, bits: u64) -> String {
+    let number = ty.show(bits);
+    match held(ty) {
+        Scalar::F32 | Scalar::F64 if !ty.float(bits).is_finite() => format!("bitcast_{ty}({bits:#x}u)"),
+        Scalar::F32 => format!("{number}f"),
+        Scalar::U32 => format!("{number}u"),
+        Scalar::U64 => format!("{number}ull"),
+        // C has no negative literals, and the least value's opposite does not fit.
+        Scalar::I32 | Scalar::I64 if ty == held(ty) && ty.integer(bits) == ty.range().0 => {
+            format!("({ty}){bits:#x}u")
+        }
+        Scalar::I64 => format!("{number}ll"),
+        _ => number,
+    }
+}

@@ -1,0 +1,89 @@
+//! Arithmetic, as calls of the functions in the headers.
+
+use manykind_ir::{Op, Scalar};
+
+use crate::dialect::{held, literal};
+
+/// Writes operations on one element or, with a prefix, on a vector of them.
+#[derive(Clone, Copy)]
+pub struct Calls {
+    pub prefix: &'static str,
+}
+
+impl Calls {
+    pub const SCALAR: Self = Self { prefix: "" };
+
+    pub fn type_name(self, ty: Scalar) -> String {
+        format!("{}{}", self.prefix, held(ty))
+    }
+
+    pub fn call(self, name: &str, ty: Scalar, args: &[&str]) -> String {
+        format!("{}{name}_{ty}({})", self.prefix, args.join(", "))
+    }
+
+    /// A scalar expression, in every lane.
+    pub fn spread(self, ty: Scalar, scalar: &str) -> String {
+        if self.prefix.is_empty() { scalar.to_owned() } else { self.call("splat", held(ty), &[scalar]) }
+    }
+
+    pub fn number(self, ty: Scalar, number: i128) -> String {
+        self.spread(ty, &literal(ty, ty.encode_integer(number)))
+    }
+
+    /// `op` is arithmetic, and not [`Op::Math`]. `operand` is the type of its first argument.
+    pub fn arithmetic(self, op: Op, ty: Scalar, operand: Scalar, args: &[&str]) -> String {
+        let (name, wide) = (format!("{op:?}").to_lowercase(), held(ty));
+        let result = match op {
+            Op::Cast => return self.cast(operand, ty, args[0]),
+            Op::Eq | Op::Ne | Op::Lt | Op::Le => return self.call(&name, held(operand), args),
+            Op::Shl | Op::Shr if ty != wide => {
+                let count = self.call("and", wide, &[args[1], &self.number(wide, (ty.width() - 1).into())]);
+                self.call(&name, wide, &[args[0], &count])
+            }
+            Op::LeadingZeros if ty != wide => self.call(
+                "sub",
+                wide,
+                &[&self.call(&name, wide, args), &self.number(wide, (32 - ty.width()).into())],
+            ),
+            _ => self.call(&name, wide, args),
+        };
+        if matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Neg | Op::Not | Op::Shl) {
+            self.wrap(ty, result)
+        } else {
+            result
+        }
+    }
+
+    fn wrap(self, ty: Scalar, value: String) -> String {
+        if ty == held(ty) { value } else { self.call("wrap", ty, &[&value]) }
+    }
+
+    pub fn cast(self, from: Scalar, to: Scalar, value: &str) -> String {
+        let wide = held(to);
+        let converted = if held(from) == wide {
+            value.to_owned()
+        } else {
+            format!("{}{wide}_from_{}({value})", self.prefix, held(from))
+        };
+        if from.is_float() && to != wide {
+            let raised = self.call("max", wide, &[&converted, &self.number(wide, to.range().0)]);
+            return self.call("min", wide, &[&raised, &self.number(wide, to.range().1)]);
+        }
+        self.wrap(to, converted)
+    }
+
+    /// The bits of a value, as the unsigned integer that they are held in. Any bits above its width are junk.
+    pub fn to_bits(self, ty: Scalar, value: &str) -> String {
+        let bits = held(ty.unsigned());
+        if ty.is_float() { self.call("bitcast", bits, &[value]) } else { self.cast(ty, bits, value) }
+    }
+
+    pub fn of_bits(self, ty: Scalar, bits: &str) -> String {
+        match ty {
+            Scalar::F32 | Scalar::F64 => self.call("bitcast", ty, &[bits]),
+            Scalar::Bool => self.call("wrap", ty, &[bits]),
+            _ if ty.is_signed() => self.cast(ty.unsigned(), ty, bits),
+            _ => bits.to_owned(),
+        }
+    }
+}

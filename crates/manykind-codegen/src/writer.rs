@@ -1,0 +1,27 @@
+//! Indented lines of C.
+
+#[derive(Default)]
+pub struct Writer {
+    text: String,
+    depth: usize,
+}
+
+impl Writer {
+    /// A line that starts with `}` or ends with `{` changes the indentation.
+    pub fn line(&mut self, line: impl AsRef<str>) {
+        let line = line.as_ref();
+        self.depth -= usize::from(line.starts_with('}'));
+        self.text.extend(std::iter::repeat_n("  ", self.depth));
+        self.text.push_str(line);
+        self.text.push('\n');
+        self.depth += usize::from(line.ends_with('{'));
+    }
+
+    pub fn lines(&mut self, text: &str) {
+        text.lines().for_each(|line| self.line(line.trim_start()));
+    }
+
+    pub fn finish(self) -> String {
+        self.text
+    }
+}

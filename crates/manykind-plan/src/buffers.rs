@@ -1,0 +1,45 @@
+//! Which fields other elements read, and which of those need a second buffer.
+
+use std::collections::BTreeSet;
+
+use manykind_ir::{FieldId, Model, Program, Slot};
+
+#[derive(Clone, Debug)]
+pub struct Buffers {
+    /// The fields that some phase reads from other elements.
+    pub exposed: BTreeSet<FieldId>,
+    /// For each phase, those that it also writes. It writes them to the second buffer, and then the two swap.
+    pub flipped: Vec<BTreeSet<FieldId>>,
+}
+
+impl Buffers {
+    pub fn new(program: &Program) -> Self {
+        let (mut exposed, mut flipped) = (BTreeSet::new(), Vec::new());
+        for kinds in &program.effects {
+            let read: BTreeSet<FieldId> =
+                kinds.iter().flat_map(|kind| &kind.reads_from_others).copied().collect();
+            let written = kinds.iter().flat_map(|kind| &kind.writes).map(|slot| slot.field);
+            flipped.push(written.filter(|field| read.contains(field)).collect());
+            exposed.extend(read);
+        }
+        Self { exposed, flipped }
+    }
+
+    pub fn is_doubled(&self, field: FieldId) -> bool {
+        self.flipped.iter().any(|fields| fields.contains(&field))
+    }
+
+    /// The slots that an element of `kind` must store in `phase` even if it leaves them unchanged.
+    ///
+    /// Both buffers start equal, so a slot is exempt only if nothing that this element can ever be writes it.
+    pub fn carried(&self, model: &Model, program: &Program, phase: usize, kind: usize) -> Vec<Slot> {
+        let kinds = if program.kind_changer().is_some() { 0..model.kinds.len() } else { kind..kind + 1 };
+        let can_differ = |slot: &Slot| {
+            program
+                .effects
+                .iter()
+                .any(|effects| effects[kinds.clone()].iter().any(|kind| kind.writes.contains(slot)))
+        };
+        self.flipped[phase].iter().flat_map(|&field| model.slots(field)).filter(can_differ).collect()
+    }
+}

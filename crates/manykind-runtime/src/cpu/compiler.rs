@@ -1,0 +1,103 @@
+//! The system's C compiler.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use libloading::Library;
+
+use crate::cache::Cache;
+use crate::{Error, Result};
+
+const OPTIONS: [&str; 9] = [
+    "-std=gnu11",
+    "-O2",
+    "-fPIC",
+    "-shared",
+    "-w",
+    "-ffp-contract=off",
+    "-fno-math-errno",
+    // Kinds overlay the same bytes with different types.
+    "-fno-strict-aliasing",
+    // Vectors are explicit, so the scalar plans stay scalar.
+    "-fno-tree-vectorize",
+];
+
+pub struct Compiler {
+    program: OsString,
+    march: String,
+    /// The macros that it predefines, which tell its version and the instructions that it may use.
+    identity: String,
+    cache: Cache,
+}
+
+fn failed(cause: impl std::fmt::Display) -> Error {
+    Error::Device(format!("cannot build the generated C: {cause}"))
+}
+
+impl Compiler {
+    /// `MANYKIND_CC` or `cc`, for the processor `MANYKIND_MARCH` or this one.
+    pub fn find() -> Result<Self> {
+        let program = std::env::var_os("MANYKIND_CC").unwrap_or_else(|| "cc".into());
+        let march =
+            format!("-march={}", std::env::var("MANYKIND_MARCH").unwrap_or_else(|_| "native".to_owned()));
+        let probe =
+            Command::new(&program).args([&march, "-dM", "-E", "-x", "c", "-"]).stdin(Stdio::null()).output();
+        let missing = |cause: String| {
+            let program = program.to_string_lossy();
+            Error::Device(format!(
+                "the C compiler `{program}` does not run ({cause}); install gcc or clang, or set MANYKIND_CC"
+            ))
+        };
+        let probe = probe.map_err(|cause| missing(cause.to_string()))?;
+        if !probe.status.success() {
+            return Err(missing(
+                String::from_utf8_lossy(&probe.stderr).lines().next().unwrap_or("it fails").to_owned(),
+            ));
+        }
+        let mut macros: Vec<&str> = str::from_utf8(&probe.stdout).map_err(failed)?.lines().collect();
+        macros.sort_unstable();
+        Ok(Self { identity: macros.join("\n"), program, march, cache: Cache::open() })
+    }
+
+    /// The widest vectors that it may use.
+    pub fn vectors(&self) -> &'static str {
+        let sets = [("__AVX512DQ__", "AVX-512"), ("__AVX2__", "AVX2"), ("__aarch64__", "NEON")];
+        sets.iter()
+            .find(|(name, _)| self.identity.contains(&format!("#define {name} ")))
+            .map_or("128-bit vectors", |set| set.1)
+    }
+
+    pub fn load(&self, source: &str) -> Result<Library> {
+        let code = self
+            .cache
+            .get(&[&self.identity, &self.march, &OPTIONS.join(" "), source], || self.compile(source))?;
+        // A private copy is loaded, so nothing that happens to the cache can reach running code.
+        let mut file = tempfile::NamedTempFile::with_suffix(".so").map_err(failed)?;
+        file.write_all(&code).map_err(failed)?;
+        // SAFETY: the library is generated code, which has no initialisers or finalisers.
+        unsafe { Library::new(file.path()) }.map_err(failed)
+    }
+
+    fn compile(&self, source: &str) -> Result<Vec<u8>> {
+        let folder = tempfile::tempdir().map_err(failed)?;
+        let (input, output) = (folder.path().join("kernels.c"), folder.path().join("kernels.so"));
+        std::fs::write(&input, source).map_err(failed)?;
+        let mut command = Command::new(&self.program);
+        let run = command
+            .arg(&self.march)
+            .args(OPTIONS)
+            .arg(&input)
+            .arg("-o")
+            .arg(&output)
+            .arg("-lm")
+            .output()
+            .map_err(failed)?;
+        if !run.status.success() {
+            return Err(failed(
+                String::from_utf8_lossy(&run.stderr).lines().take(20).collect::<Vec<_>>().join("\n"),
+            ));
+        }
+        std::fs::read(output).map_err(failed)
+    }
+}

@@ -1,0 +1,128 @@
+//! The CPU: generated C, on a pool of threads.
+
+mod compiler;
+mod memory;
+
+pub use memory::host_memory;
+
+use std::sync::Arc;
+
+use libloading::Library;
+use manykind_codegen::Sources;
+use manykind_plan::Target;
+use rayon::ThreadPool;
+use rayon::prelude::*;
+
+use crate::device::{Device, Kernels, Launch, Memory, Recording};
+use crate::{Error, Result};
+use compiler::Compiler;
+
+/// Tasks start at multiples of this, so that no two share a vector or a cache line of a column.
+const TASK_ALIGNMENT: usize = 64;
+/// Fewer elements than this are not worth waking a thread for.
+const MIN_TASK: usize = 2048;
+/// Several tasks for each thread even out kinds of unequal cost.
+const TASKS_PER_THREAD: usize = 4;
+/// A kernel keeps its local arrays on the stack, with a lane for each element of a vector.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Does the positions from the second argument up to the third.
+type Function = unsafe extern "C" fn(*const u64, u64, u64);
+
+pub struct Cpu {
+    compiler: Compiler,
+    pool: Arc<ThreadPool>,
+}
+
+impl Cpu {
+    /// Without `threads`, one for each core.
+    pub fn open(threads: Option<usize>) -> Result<Self> {
+        let compiler = Compiler::find()?;
+        let threads = threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+        let pool = pool.map_err(|cause| Error::Device(format!("cannot start {threads} threads: {cause}")))?;
+        Ok(Self { compiler, pool: Arc::new(pool) })
+    }
+}
+
+impl Device for Cpu {
+    fn target(&self) -> Target {
+        Target::Cpu
+    }
+
+    fn description(&self) -> String {
+        let threads = self.pool.current_num_threads();
+        format!("{threads} thread{}, {}", if threads == 1 { "" } else { "s" }, self.compiler.vectors())
+    }
+
+    fn free_memory(&self) -> Result<usize> {
+        Ok(host_memory())
+    }
+
+    fn allocate(&self, bytes: usize, fill: u8) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(memory::HostMemory::new(bytes, fill)?))
+    }
+
+    fn load(&self, sources: &Sources) -> Result<Box<dyn Kernels>> {
+        let libraries: Vec<Library> = sources
+            .units
+            .par_iter()
+            .with_max_len(1)
+            .map(|unit| self.compiler.load(&unit.source))
+            .collect::<Result<_>>()?;
+        let functions = sources.entries.iter().map(|entry| {
+            // SAFETY: every entry point in generated C has this signature.
+            let symbol = unsafe { libraries[entry.unit].get::<Function>(entry.name.as_str()) };
+            symbol.map(|symbol| *symbol).map_err(|cause| Error::Device(cause.to_string()))
+        });
+        let functions = functions.collect::<Result<_>>()?;
+        Ok(Box::new(Arc::new(Loaded { functions, pool: self.pool.clone(), _libraries: libraries })))
+    }
+}
+
+struct Loaded {
+    functions: Vec<Function>,
+    pool: Arc<ThreadPool>,
+    /// Keeps `functions` valid.
+    _libraries: Vec<Library>,
+}
+
+impl Kernels for Arc<Loaded> {
+    fn record(&self, stages: Vec<Vec<Launch>>) -> Result<Box<dyn Recording>> {
+        Ok(Box::new(Stages { loaded: self.clone(), stages }))
+    }
+}
+
+struct Stages {
+    loaded: Arc<Loaded>,
+    stages: Vec<Vec<Launch>>,
+}
+
+impl Recording for Stages {
+    unsafe fn replay(&self) -> Result<()> {
+        let Loaded { functions, pool, .. } = &*self.loaded;
+        let most_tasks =
+            if pool.current_num_threads() == 1 { 1 } else { pool.current_num_threads() * TASKS_PER_THREAD };
+        pool.install(|| {
+            for stage in &self.stages {
+                let tasks =
+                    (stage.iter().map(|launch| launch.count).sum::<usize>() / MIN_TASK).clamp(1, most_tasks);
+                // A task takes the same share of every launch, which is roughly one part of the grid.
+                (0..tasks).into_par_iter().with_max_len(1).for_each(|task| {
+                    for launch in stage {
+                        let bound = |task: usize| {
+                            (launch.count * task / tasks).next_multiple_of(TASK_ALIGNMENT).min(launch.count)
+                                as u64
+                        };
+                        // SAFETY: the caller vouches for the words. Tasks cover different elements, and an element
+                        // writes only its own slots, which no other reads in the same stage.
+                        unsafe {
+                            functions[launch.entry](launch.words.as_ptr(), bound(task), bound(task + 1))
+                        };
+                    }
+                });
+            }
+        });
+        Ok(())
+    }
+}

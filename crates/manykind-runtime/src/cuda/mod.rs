@@ -1,0 +1,115 @@
+//! CUDA, through the driver. Nothing is linked: one binary runs with or without a GPU.
+
+mod graph;
+mod nvrtc;
+mod toolkit;
+
+pub use nvrtc::Nvrtc;
+pub use toolkit::disassemble;
+
+use std::sync::Arc;
+
+use cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr, DriverError, result, sys};
+use manykind_codegen::Sources;
+use manykind_plan::Target;
+use rayon::prelude::*;
+
+use crate::device::{Device, Kernels, Memory, SLACK};
+use crate::{Error, Result};
+
+impl From<DriverError> for Error {
+    fn from(cause: DriverError) -> Self {
+        let text = cause
+            .error_string()
+            .map_or_else(|_| format!("{:?}", cause.0), |text| text.to_string_lossy().into_owned());
+        Self::Device(format!("CUDA reports: {text}"))
+    }
+}
+
+pub struct Cuda {
+    /// All work goes through this one stream, which orders it.
+    stream: Arc<CudaStream>,
+    nvrtc: Nvrtc,
+    arch: String,
+    name: String,
+}
+
+impl Cuda {
+    /// The first GPU that `CUDA_VISIBLE_DEVICES` allows.
+    pub fn open() -> Result<Self> {
+        // SAFETY: this only tries to load NVIDIA's library. Any other call would panic without it.
+        if !unsafe { sys::is_culib_present() } {
+            return Err(Error::Device("no NVIDIA driver was found".to_owned()));
+        }
+        let mut version = 0;
+        // SAFETY: the library is present, and the pointer is to a live integer.
+        unsafe { sys::cuDriverGetVersion(&mut version) }.result()?;
+        if version < 12_000 {
+            return Err(Error::Device(
+                "the NVIDIA driver is too old; install one for CUDA 12 or later".to_owned(),
+            ));
+        }
+        let context = CudaContext::new(0)?;
+        // SAFETY: each allocation is used on one stream only, so it needs no events to order its uses.
+        unsafe { context.disable_event_tracking() };
+        let (major, minor) = context.compute_capability()?;
+        Ok(Self {
+            nvrtc: Nvrtc::find()?,
+            arch: format!("sm_{major}{minor}"),
+            name: context.name()?,
+            stream: context.new_stream()?,
+        })
+    }
+}
+
+impl Device for Cuda {
+    fn target(&self) -> Target {
+        Target::Cuda
+    }
+
+    fn description(&self) -> String {
+        self.name.clone()
+    }
+
+    fn free_memory(&self) -> Result<usize> {
+        self.stream.synchronize()?;
+        Ok(result::mem_get_info()?.0)
+    }
+
+    fn allocate(&self, bytes: usize, fill: u8) -> Result<Box<dyn Memory>> {
+        // SAFETY: every byte is set below, before anything reads it.
+        let memory = DeviceMemory(unsafe { self.stream.alloc(bytes + SLACK) }?);
+        // SAFETY: these are exactly the bytes that were allocated, on the stream that owns them.
+        unsafe { result::memset_d8_async(memory.address(), fill, bytes + SLACK, self.stream.cu_stream()) }?;
+        Ok(Box::new(memory))
+    }
+
+    fn load(&self, sources: &Sources) -> Result<Box<dyn Kernels>> {
+        let compile = |unit: &manykind_codegen::Unit| self.nvrtc.cubin(&unit.source, &self.arch);
+        let cubins: Vec<Vec<u8>> =
+            sources.units.par_iter().with_max_len(1).map(compile).collect::<Result<_>>()?;
+        Ok(Box::new(graph::Loaded::new(self.stream.clone(), &cubins, &sources.entries)?))
+    }
+}
+
+struct DeviceMemory(CudaSlice<u8>);
+
+impl Memory for DeviceMemory {
+    fn address(&self) -> u64 {
+        self.0.device_ptr(self.0.stream()).0
+    }
+
+    fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        self.0.stream().memcpy_dtoh(&self.0.slice(offset..offset + bytes.len()), bytes)?;
+        Ok(self.0.stream().synchronize()?)
+    }
+
+    /// The driver has copied pageable memory by the time it returns, so `bytes` need not outlive the call.
+    fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
+        Ok(self.0.stream().clone().memcpy_htod(bytes, &mut self.0.slice_mut(offset..offset + bytes.len()))?)
+    }
+
+    fn duplicate(&self) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(Self(self.0.try_clone()?)))
+    }
+}

@@ -1,0 +1,56 @@
+//! What the engine needs of a device.
+
+use manykind_codegen::Sources;
+use manykind_plan::Target;
+
+use crate::{Error, Result};
+
+/// Bytes that every allocation has past its end, because a vector gathers narrow items as whole words.
+pub(crate) const SLACK: usize = 8;
+
+/// Device memory, freed when dropped. Calls wait for earlier launches.
+pub trait Memory: Send {
+    fn address(&self) -> u64;
+    fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()>;
+    fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<()>;
+    /// Copies all of it to an allocation of the same size.
+    fn duplicate(&self) -> Result<Box<dyn Memory>>;
+}
+
+/// One kernel, with its arguments, over `count` elements.
+pub struct Launch {
+    /// A position in the [`Sources::entries`] that were loaded.
+    pub entry: usize,
+    pub words: Vec<u64>,
+    pub count: usize,
+}
+
+/// Loaded kernels.
+pub trait Kernels: Send {
+    /// Prepares stages to run one after another. The launches of a stage may run at once.
+    fn record(&self, stages: Vec<Vec<Launch>>) -> Result<Box<dyn Recording>>;
+}
+
+pub trait Recording: Send {
+    /// It may return before the work is done.
+    ///
+    /// # Safety
+    /// Each launch's words must be those that its entry lists, with addresses of live memory that is laid out
+    /// as the blueprint of the kernel says, and nothing else may use that memory meanwhile.
+    unsafe fn replay(&self) -> Result<()>;
+}
+
+pub trait Device: Send {
+    fn target(&self) -> Target;
+    fn description(&self) -> String;
+    fn free_memory(&self) -> Result<usize>;
+    fn allocate(&self, bytes: usize, fill: u8) -> Result<Box<dyn Memory>>;
+    fn load(&self, sources: &Sources) -> Result<Box<dyn Kernels>>;
+
+    /// Refuses early what would fail late, or be killed.
+    fn require_memory(&self, needed: usize) -> Result<()> {
+        let (free, device) =
+            (self.free_memory()?, if self.target() == Target::Cuda { "GPU" } else { "host" });
+        if needed <= free { Ok(()) } else { Err(Error::Memory { needed, free, device }) }
+    }
+}

@@ -1,0 +1,80 @@
+//! What can go wrong.
+
+use manykind_front::nearest;
+
+/// Displays as a whole message. Those about the model's text are in rustc's style, with the line and a caret.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("{}", .0.rendered)]
+    Model(Box<ModelError>),
+    #[error("{}", .0.rendered)]
+    Fault(Box<Fault>),
+    /// A bad map, name, value, shape or plan.
+    #[error("{0}")]
+    Input(String),
+    /// The device is missing, too small, or has failed.
+    #[error("{0}")]
+    Device(String),
+}
+
+/// The model is not valid Rust, or is outside the model language.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ModelError {
+    pub message: String,
+    /// From 1, as is `column`.
+    pub line: usize,
+    pub column: usize,
+    pub help: Option<String>,
+    pub(crate) rendered: String,
+}
+
+/// The model stopped the run. Of several faults, this is the one with the lowest step, phase and element.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Fault {
+    pub message: String,
+    pub line: usize,
+    /// The steps completed before it; `None` in `init`.
+    pub step: Option<u64>,
+    /// The name of the phase, or `init`.
+    pub phase: String,
+    /// The flat index, in C order.
+    pub element: usize,
+    pub(crate) rendered: String,
+}
+
+impl From<manykind_plan::PlanError> for Error {
+    fn from(cause: manykind_plan::PlanError) -> Self {
+        Self::Input(cause.to_string())
+    }
+}
+
+/// A fault needs its model to be described, so [`crate::Model::describe`] takes those.
+impl From<manykind_runtime::Error> for Error {
+    fn from(cause: manykind_runtime::Error) -> Self {
+        Self::Device(cause.to_string())
+    }
+}
+
+/// For a name that is none of `known`.
+pub(crate) fn unknown(what: &str, name: &str, known: &[&str]) -> Error {
+    const MAX_LISTED: usize = 12;
+    let is_part = |other: &&str| {
+        other.strip_prefix(name).is_some_and(|rest| rest.starts_with('.'))
+            || other.ends_with(&format!(".{name}"))
+    };
+    let help =
+        match (nearest(name, known.iter().copied()).or_else(|| known.iter().copied().find(is_part)), known) {
+            (Some(near), _) => format!("did you mean `{near}`?"),
+            (None, []) => "there is none".to_owned(),
+            (None, _) if known.len() > MAX_LISTED => format!(
+                "the names are {}, and {} more",
+                known[..MAX_LISTED].join(", "),
+                known.len() - MAX_LISTED
+            ),
+            (None, _) => format!("the names are {}", known.join(", ")),
+        };
+    Error::Input(format!("no {what} is named `{name}`\n  = help: {help}"))
+}

@@ -1,0 +1,207 @@
+//! A model that has been read and checked.
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use manykind_front::Diagnostic;
+use manykind_ir::{FieldId, Program, position, validate};
+use manykind_plan::{Blueprint, Target};
+
+use crate::error::unknown;
+use crate::{Array, Device, Error, Fault, Math, ModelError, Plan, Scalar};
+
+/// It is cheap to clone.
+#[derive(Clone)]
+pub struct Model(Arc<Parsed>);
+
+struct Parsed {
+    name: String,
+    source: String,
+    ir: Arc<manykind_ir::Model>,
+    /// By the two switches of `Rounding`.
+    programs: [[OnceLock<Arc<Program>>; 2]; 2],
+}
+
+/// One array of the results.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Field {
+    /// A Rust path, such as `Metal.0.tint.x`.
+    pub name: String,
+    pub scalar: Scalar,
+    /// The lengths of the arrays on its path.
+    pub axes: Vec<usize>,
+    /// The kind that it is private to.
+    pub kind: Option<usize>,
+    /// If it is the variant number of an enum, as `kind` is, the names of the variants.
+    pub variants: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Parameter {
+    pub name: String,
+    pub default: Array,
+    /// Whether it is a column of a table. The first axis is then the row.
+    pub table: bool,
+}
+
+impl Model {
+    /// `name` is the file name that messages show.
+    pub fn parse(name: &str, source: &str) -> Result<Self, Error> {
+        let source = source.trim_start_matches('\u{feff}');
+        let ir = manykind_front::compile(source).map_err(|diagnostic| {
+            let ((line, column), rendered) = (diagnostic.position(source), diagnostic.render(name, source));
+            Error::Model(Box::new(ModelError {
+                message: diagnostic.message,
+                line,
+                column,
+                help: Some(diagnostic.help),
+                rendered,
+            }))
+        })?;
+        for function in ir.phases.iter().map(|phase| &phase.function).chain([&ir.init]) {
+            validate(&ir, function).map_err(|cause| Error::Device(cause.to_string()))?;
+        }
+        Ok(Self(Arc::new(Parsed {
+            name: name.to_owned(),
+            source: source.to_owned(),
+            ir: Arc::new(ir),
+            programs: Default::default(),
+        })))
+    }
+
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let name = path.as_ref().display().to_string();
+        let source = std::fs::read_to_string(path)
+            .map_err(|cause| Error::Input(format!("cannot read the model {name}: {cause}")))?;
+        Self::parse(&name, &source)
+    }
+
+    /// The name of the enum of kinds.
+    pub fn kind_type(&self) -> &str {
+        &self.ir().kind_type
+    }
+
+    pub fn kinds(&self) -> &[String] {
+        &self.ir().kinds
+    }
+
+    /// In the order in which a step runs them.
+    pub fn phases(&self) -> Vec<&str> {
+        self.ir().phases.iter().map(|phase| phase.name.as_str()).collect()
+    }
+
+    /// `None` if nothing in the model says; it then runs on 1, 2 or 3 axes.
+    pub fn dimensions(&self) -> Option<usize> {
+        self.ir().edges.as_ref().map(Vec::len)
+    }
+
+    /// The model's `SHAPE`.
+    pub fn shape(&self) -> Option<&[usize]> {
+        self.ir().shape.as_deref()
+    }
+
+    /// The model's `STEPS`.
+    pub fn steps(&self) -> Option<u64> {
+        self.ir().steps
+    }
+
+    /// `kind`, then the shared fields, then the private ones.
+    pub fn fields(&self) -> Vec<Field> {
+        self.ir().field_ids().map(|field| self.public_field(field)).collect()
+    }
+
+    pub fn field(&self, name: &str) -> Result<Field, Error> {
+        Ok(self.public_field(self.field_id(name)?))
+    }
+
+    pub fn parameters(&self) -> Vec<Parameter> {
+        let plain = self.ir().params.iter().map(|param| (&param.leaf, &param.default, false));
+        let columns = self.ir().columns.iter().map(|column| (&column.leaf, &column.default, true));
+        plain
+            .chain(columns)
+            .map(|(leaf, default, table)| Parameter {
+                name: leaf.name.clone(),
+                default: default.clone(),
+                table,
+            })
+            .collect()
+    }
+
+    /// The plans that the model can use on a device, which need not be present. The interpreter has none.
+    pub fn plans(&self, device: Device) -> Vec<Plan> {
+        let legal =
+            |target| manykind_plan::Plan::legal(self.ir(), &self.program(Math::Standard, target), target);
+        device.target().into_iter().flat_map(legal).map(Plan).collect()
+    }
+
+    pub(crate) fn ir(&self) -> &Arc<manykind_ir::Model> {
+        &self.0.ir
+    }
+
+    pub(crate) fn program(&self, math: Math, target: Target) -> Arc<Program> {
+        let rounding = math.rounding(target);
+        let program = &self.0.programs[usize::from(rounding.fuse)][usize::from(rounding.own_routines)];
+        // Not `get_or_init`: a thread that waited in it could be one that the parallel work is waiting for.
+        if program.get().is_none() {
+            program.set(Arc::new(Program::new(self.ir(), rounding))).ok();
+        }
+        program.wait().clone()
+    }
+
+    /// `largest` is the number of elements, or of values in a table's column if that is more.
+    pub(crate) fn blueprint(
+        &self,
+        plan: Option<Plan>,
+        math: Math,
+        target: Target,
+        largest: usize,
+    ) -> Result<Blueprint, Error> {
+        let program = self.program(math, target);
+        let plan = plan.map_or_else(|| manykind_plan::Plan::choose(&program), |plan| plan.0);
+        plan.check(self.ir(), &program, target)?;
+        Ok(Blueprint::new(self.ir().clone(), program, plan, target, largest))
+    }
+
+    pub(crate) fn field_id(&self, name: &str) -> Result<FieldId, Error> {
+        let names: Vec<&str> = self.ir().fields.iter().map(|field| field.leaf.name.as_str()).collect();
+        names
+            .iter()
+            .position(|&known| known == name)
+            .map(FieldId::new)
+            .ok_or_else(|| unknown("field", name, &names))
+    }
+
+    fn public_field(&self, field: FieldId) -> Field {
+        let manykind_ir::Field { leaf, owner } = self.ir().field(field).clone();
+        Field { name: leaf.name, scalar: leaf.ty, axes: leaf.axes, kind: owner, variants: leaf.variants }
+    }
+
+    /// Gives a fault its place in the source and in a grid of this shape.
+    pub(crate) fn describe(&self, cause: manykind_runtime::Error, shape: &[usize]) -> Error {
+        let manykind_runtime::Error::Fault(fault) = cause else { return cause.into() };
+        let site = &self.ir().faults[fault.site.index()];
+        let (message, step) = (site.describe(&fault.shown), fault.during.map(|during| during.0));
+        let phase = fault.during.map_or("init", |during| &self.ir().phases[during.1].name).to_owned();
+        let when =
+            step.map_or_else(|| "in `init`".to_owned(), |step| format!("at step {step}, in phase `{phase}`"));
+        let diagnostic = Diagnostic {
+            message: format!(
+                "the model stopped {when}, at element {} {:?}: {message}",
+                fault.element,
+                position(shape, fault.element)
+            ),
+            span: site.span.clone(),
+            help: if step.is_none() {
+                "check the map's labels and the parameters against this line"
+            } else {
+                "guard this operation, or change what leads to it"
+            }
+            .to_owned(),
+        };
+        let (line, rendered) =
+            (diagnostic.position(&self.0.source).0, diagnostic.render(&self.0.name, &self.0.source));
+        Error::Fault(Box::new(Fault { message, line, step, phase, element: fault.element, rendered }))
+    }
+}
