@@ -123,7 +123,7 @@ pub enum Iter {
         end: Option<Expr>,
         inclusive: bool,
     },
-    /// An array, or a reference to an array or table.
+    /// An array or an `Option`, or a reference to one of them or to a table.
     Items(Expr),
     Adapted {
         adaptor: Adaptor,
@@ -166,6 +166,8 @@ pub enum PatternKind {
         variant: usize,
         parts: Vec<Pattern>,
     },
+    /// `[a, rest @ .., z]`: a pattern for the whole array, and one for its items from `start` on.
+    Window { start: usize, both: Vec<Pattern> },
     /// A literal or constant.
     Equals(Expr),
     Range {
@@ -283,7 +285,7 @@ impl Pattern {
     pub fn parts(&self) -> &[Self] {
         match &self.kind {
             PatternKind::Bind { inner, .. } | PatternKind::Deref(inner) => std::slice::from_ref(inner),
-            PatternKind::Parts { parts, .. } | PatternKind::Or(parts) => parts,
+            PatternKind::Parts { parts, .. } | PatternKind::Window { both: parts, .. } | PatternKind::Or(parts) => parts,
             _ => &[],
         }
     }
@@ -291,7 +293,7 @@ impl Pattern {
     pub fn parts_mut(&mut self) -> &mut [Self] {
         match &mut self.kind {
             PatternKind::Bind { inner, .. } | PatternKind::Deref(inner) => std::slice::from_mut(inner),
-            PatternKind::Parts { parts, .. } | PatternKind::Or(parts) => parts,
+            PatternKind::Parts { parts, .. } | PatternKind::Window { both: parts, .. } | PatternKind::Or(parts) => parts,
             _ => &mut [],
         }
     }

@@ -231,8 +231,11 @@ fn simplify_head<'p>(mut row: Row<'p>, rows: &mut Vec<Row<'p>>) {
                 simplify_head(row.clone(), rows);
             }
         }
-        head => {
-            row[last] = head.filter(|head| !matches!(head.kind, PatternKind::Any));
+        Some(Pattern { kind: PatternKind::Window { both, .. }, .. }) => {
+            row[last] = both.first();
+            rows.push(row);
+        }
+        head => { row[last] = head.filter(|head| !matches!(head.kind, PatternKind::Any));
             rows.push(row);
         }
     }

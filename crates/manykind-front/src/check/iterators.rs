@@ -38,13 +38,17 @@ impl Checker<'_, '_> {
                 let mut source = self.expr(&call.receiver, None)?;
                 if call.method != "into_iter" {
                     let steps = self.receiver_steps(&source)?;
-                    let depth = steps.iter().position(|ty| self.is_sequence(ty)).unwrap_or(0);
+                    let depth = steps.iter().position(|ty| self.has_items(ty)).unwrap_or(0);
                     source = dereference(source, &steps[1..=depth]).borrow(call.method == "iter_mut");
                 }
                 self.items(source)
             }
             _ => self.expr(syntax, None).and_then(|source| self.items(source)),
         }
+    }
+
+    fn has_items(&self, ty: &Ty) -> bool {
+        self.is_sequence(ty) || self.cx.items.library_type_name(ty) == Some("Option")
     }
 
     fn items(&mut self, source: Expr) -> Result<(Iter, Ty)> {

@@ -128,13 +128,31 @@ impl Checker<'_, '_> {
                         "only an array matches `[..]`",
                     ));
                 };
-                (0, vec![own.args[0].clone(); len], &array.elems)
+                let parts = self.positional(&array.elems, &vec![own.args[0].clone(); len], mode, bound, span)?;
+                return self.with_window(Pattern { kind: PatternKind::Parts { variant: 0, parts }, ty: own, span }, array, mode, bound);
             }
             _ => {
                 return Err(outside(span, "patterns of this sort in this place", "bind the parts one by one"));
             }
         };
+        if let Some(rest) = parts.iter().find_map(named_rest) {
+            return Err(error(Span::of(rest), "`name @ ..` is only allowed in an array", "write `..` alone"));
+        }
         Ok(PatternKind::Parts { variant, parts: self.positional(parts, &types, mode, bound, span)? })
+    }
+
+    /// Adds the binding of a `rest @ ..` to the pattern for a whole array.
+    fn with_window(&mut self, whole: Pattern, array: &syn::PatSlice, mode: Mode, bound: &mut Bound) -> Result<PatternKind> {
+        let Some((start, rest)) = array.elems.iter().enumerate().find_map(|(start, part)| Some((start, named_rest(part)?))) else {
+            return Ok(whole.kind);
+        };
+        let span = Span::of(rest);
+        if mode == Some(true) || rest.by_ref.is_some() && rest.mutability.is_some() {
+            return Err(outside(span, "mutable borrows of part of an array", "loop over the range of indices instead"));
+        }
+        let ty = Ty::array(whole.ty.args[0].clone(), whole.parts().len() + 1 - array.elems.len());
+        let kind = self.binding(&syn::PatIdent { subpat: None, ..rest.clone() }, &ty, mode, bound)?;
+        Ok(PatternKind::Window { start, both: vec![whole, Pattern { kind, ty, span }] })
     }
 
     /// Matches patterns to `types` from both ends, around a `..` if there is one.
@@ -146,7 +164,7 @@ impl Checker<'_, '_> {
         bound: &mut Bound,
         span: Span,
     ) -> Result<Vec<Pattern>> {
-        let rest = parts.iter().position(|part| matches!(part, Pat::Rest(_)));
+        let rest = parts.iter().position(|part| matches!(part, Pat::Rest(_)) || named_rest(part).is_some());
         let given = parts.len() - usize::from(rest.is_some());
         if given > types.len() || rest.is_none() && given < types.len() {
             let message =
@@ -310,6 +328,13 @@ impl Checker<'_, '_> {
         }
         bound.locals.extend(bound.shared.drain(shared..));
         Ok(PatternKind::Or(cases))
+    }
+}
+
+fn named_rest(part: &Pat) -> Option<&syn::PatIdent> {
+    match part {
+        Pat::Ident(ident) if matches!(ident.subpat.as_ref()?.1.as_ref(), Pat::Rest(_)) => Some(ident),
+        _ => None,
     }
 }
 

@@ -216,10 +216,14 @@ impl Lowerer<'_, '_> {
         self.sequence_item(whole, &base.ty, index)
     }
 
-    /// The length of an array or a table.
+    /// The length of an array, a table or an `Option`.
     pub(super) fn sequence_len(&mut self, place: Place, ty: &Ty, mutable: bool) -> Result<Value> {
         match ty.len() {
             Some(len) => Ok(self.b.number(Scalar::U64, len as i128)),
+            None if self.cx.items.is_enum(ty) => {
+                let variant = self.load_first(place, Scalar::U8);
+                Ok(self.b.cast(variant, Scalar::U64))
+            }
             None if mutable => Err(outside(
                 self.span,
                 "changes to a table",
@@ -230,7 +234,11 @@ impl Lowerer<'_, '_> {
     }
 
     pub(super) fn sequence_item(&mut self, place: Place, ty: &Ty, index: Value) -> Result<Place> {
-        if ty.head == Head::Array { self.item(place, ty, index) } else { self.table_row(place, ty, index) }
+        match ty.head {
+            Head::Array => self.item(place, ty, index),
+            _ if self.cx.items.is_enum(ty) => self.field(place, ty, 1, 0),
+            _ => self.table_row(place, ty, index),
+        }
     }
 
     /// Calls `index`, `deref` or their `_mut` forms.
