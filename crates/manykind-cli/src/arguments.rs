@@ -15,6 +15,8 @@ use crate::picture::{Range, Slice};
 pub enum Command {
     /// Run a model, and save or draw the result
     Run(Box<Run>),
+    /// Check every legal plan against the others, and time it on this data
+    Bench(Box<Bench>),
     /// Check a model, and print its kinds, phases, fields and parameters
     Check {
         /// The model: one file of Rust
@@ -50,9 +52,9 @@ pub enum Command {
     },
 }
 
+/// The model, its data, and where it runs.
 #[derive(Args)]
-#[command(group(ArgGroup::new("picture").args(["image", "movie"]).multiple(true)))]
-pub struct Run {
+pub struct Problem {
     /// The model: one file of Rust
     #[arg(value_name = "MODEL.rs")]
     pub model: PathBuf,
@@ -62,9 +64,6 @@ pub struct Run {
     /// The grid, such as 512x512, with label 0 everywhere [default: the model's SHAPE]
     #[arg(long)]
     pub shape: Option<Shape>,
-    /// How many steps to run [default: the model's STEPS]
-    #[arg(long, value_name = "N")]
-    pub steps: Option<u64>,
     /// The seed of `random`
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
@@ -81,12 +80,37 @@ pub struct Run {
     /// How many CPU threads to use [default: one for each core]
     #[arg(long, value_name = "N", help_heading = "How to run")]
     pub threads: Option<NonZeroUsize>,
-    /// auto, or DISPATCH/LAYOUT as `manykind plans` prints it
-    #[arg(long, default_value = "auto", help_heading = "How to run")]
-    pub plan: OrAuto<Plan>,
     /// exact or standard
     #[arg(long, value_name = "MODE", default_value = "standard", help_heading = "How to run")]
     pub math: Math,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    #[command(flatten)]
+    pub problem: Problem,
+    /// How many steps each plan runs before it is checked and timed
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    pub steps: u64,
+    /// Time only these plans [default: every legal plan]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "How to run")]
+    pub plan: Vec<Plan>,
+    /// Print JSON, with times in seconds and memory in bytes
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("picture").args(["image", "movie"]).multiple(true)))]
+pub struct Run {
+    #[command(flatten)]
+    pub problem: Problem,
+    /// How many steps to run [default: the model's STEPS]
+    #[arg(long, value_name = "N")]
+    pub steps: Option<u64>,
+    /// auto, or DISPATCH/LAYOUT as `manykind plans` prints it
+    #[arg(long, default_value = "auto", help_heading = "How to run")]
+    pub plan: OrAuto<Plan>,
 
     /// Save the last state, for NumPy
     #[arg(long, value_name = "FILE.npz", help_heading = "Results")]

@@ -1,10 +1,12 @@
 //! The `manykind` command: arguments, files and pictures around the `manykind` library.
 
 mod arguments;
+mod bench;
 mod describe;
 mod files;
 mod outputs;
 mod picture;
+mod problem;
 mod progress;
 mod run;
 
@@ -32,6 +34,7 @@ fn main() -> ExitCode {
 fn execute(command: Command) -> Result<()> {
     match command {
         Command::Run(arguments) => run::run(&arguments),
+        Command::Bench(arguments) => bench::bench(&arguments),
         Command::Check { model } => print(describe::Summary(&Model::load(model)?)),
         Command::Plans { model, device } => {
             let plans = Model::load(model)?.plans(device);

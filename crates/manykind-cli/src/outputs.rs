@@ -66,9 +66,9 @@ impl Outputs {
 
 /// The files that the run reads, with links resolved. One that is missing is reported when it is read.
 fn inputs(arguments: &Run) -> Vec<(&'static str, PathBuf)> {
-    let mut inputs: Vec<(_, &Path)> = vec![("the model", &arguments.model)];
-    inputs.extend(arguments.map.iter().map(|path| ("--map", split_array_name(path).0)));
-    inputs.extend(arguments.load.iter().map(|(_, path)| ("--load", split_array_name(path).0)));
+    let mut inputs: Vec<(_, &Path)> = vec![("the model", &arguments.problem.model)];
+    inputs.extend(arguments.problem.map.iter().map(|path| ("--map", split_array_name(path).0)));
+    inputs.extend(arguments.problem.load.iter().map(|(_, path)| ("--load", split_array_name(path).0)));
     inputs.into_iter().filter_map(|(owner, path)| Some((owner, path.canonicalize().ok()?))).collect()
 }
 

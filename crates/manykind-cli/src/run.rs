@@ -3,24 +3,28 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use manykind::{Model, Setup, Simulation};
+use manykind::{Model, Simulation};
 
 use crate::arguments::Run;
 use crate::describe::shape_text;
-use crate::files::read_array;
 use crate::outputs::Outputs;
 use crate::picture::{Movie, View, frame_steps, write_image};
+use crate::problem::set_up;
 use crate::progress::Progress;
 use crate::say;
 
 /// Whatever can be refused is refused before the first step, so that no long run is lost to a typo.
 pub fn run(arguments: &Run) -> Result<()> {
-    let model = Model::load(&arguments.model)?;
+    let model = Model::load(&arguments.problem.model)?;
     let steps = arguments.steps.or(model.steps()).context(
         "the number of steps is not given: pass `--steps N`, or add `pub const STEPS: u64` to the model",
     )?;
     let outputs = Outputs::check(arguments, &model)?;
-    let mut simulation = set_up(arguments, &model)?.start()?;
+    let mut setup = set_up(&arguments.problem, &model)?;
+    if let Some(plan) = arguments.plan.0 {
+        setup = setup.plan(plan);
+    }
+    let mut simulation = setup.start()?;
     let view = View::choose(&model, simulation.shape(), arguments)?;
 
     say(format_args!("device: {} ({})", simulation.device(), simulation.device_description()));
@@ -49,34 +53,6 @@ pub fn run(arguments: &Run) -> Result<()> {
     }
     say(closing_line(&simulation, stepping));
     Ok(())
-}
-
-fn set_up(arguments: &Run, model: &Model) -> Result<Setup> {
-    let mut setup = Setup::new(model).seed(arguments.seed).math(arguments.math);
-    if let Some(path) = &arguments.map {
-        let labels = read_array(path)?;
-        setup = setup.map(&labels).with_context(|| format!("cannot use `{}` as a map", path.display()))?;
-    }
-    if let Some(shape) = &arguments.shape {
-        setup = setup.shape(&shape.0);
-    }
-    if let Some(device) = arguments.device.0 {
-        setup = setup.device(device);
-    }
-    if let Some(plan) = arguments.plan.0 {
-        setup = setup.plan(plan);
-    }
-    if let Some(threads) = arguments.threads {
-        setup = setup.threads(threads.get());
-    }
-    for (name, value) in &arguments.set {
-        setup = setup.set_text(name, value)?;
-    }
-    for (name, path) in &arguments.load {
-        let array = read_array(path)?;
-        setup = setup.load(name, array).with_context(|| format!("cannot load `{}`", path.display()))?;
-    }
-    Ok(setup)
 }
 
 fn closing_line(simulation: &Simulation, stepping: Duration) -> String {

@@ -167,7 +167,10 @@ pub enum PatternKind {
         parts: Vec<Pattern>,
     },
     /// `[a, rest @ .., z]`: a pattern for the whole array, and one for its items from `start` on.
-    Window { start: usize, both: Vec<Pattern> },
+    Window {
+        start: usize,
+        both: Vec<Pattern>,
+    },
     /// A literal or constant.
     Equals(Expr),
     Range {
@@ -285,7 +288,9 @@ impl Pattern {
     pub fn parts(&self) -> &[Self] {
         match &self.kind {
             PatternKind::Bind { inner, .. } | PatternKind::Deref(inner) => std::slice::from_ref(inner),
-            PatternKind::Parts { parts, .. } | PatternKind::Window { both: parts, .. } | PatternKind::Or(parts) => parts,
+            PatternKind::Parts { parts, .. }
+            | PatternKind::Window { both: parts, .. }
+            | PatternKind::Or(parts) => parts,
             _ => &[],
         }
     }
@@ -293,7 +298,9 @@ impl Pattern {
     pub fn parts_mut(&mut self) -> &mut [Self] {
         match &mut self.kind {
             PatternKind::Bind { inner, .. } | PatternKind::Deref(inner) => std::slice::from_mut(inner),
-            PatternKind::Parts { parts, .. } | PatternKind::Window { both: parts, .. } | PatternKind::Or(parts) => parts,
+            PatternKind::Parts { parts, .. }
+            | PatternKind::Window { both: parts, .. }
+            | PatternKind::Or(parts) => parts,
             _ => &mut [],
         }
     }

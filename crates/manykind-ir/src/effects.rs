@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{FieldId, Function, Input, Memory, Op, Slot, Stmt, walk};
+use crate::{FieldId, Function, Input, Memory, Model, Op, Slot, Stmt, walk};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Effects {
@@ -28,6 +28,13 @@ impl Effects {
             _ => {}
         });
         effects
+    }
+
+    /// The bytes that an element must read and write. What it reads from others counts once, as its own share.
+    pub fn live_bytes(&self, model: &Model) -> usize {
+        let from_others = self.reads_from_others.iter().flat_map(|&field| model.slots(field));
+        let read: BTreeSet<Slot> = self.reads.iter().copied().chain(from_others).collect();
+        read.iter().chain(&self.writes).map(|&slot| model.slot_type(slot).size()).sum()
     }
 
     /// Whether running the function could not be told from skipping it.

@@ -1,5 +1,7 @@
 //! Statistics of the user's map.
 
+use rayon::prelude::*;
+
 /// How many elements each kind has.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Census {
@@ -11,6 +13,18 @@ impl Census {
         let mut counts = vec![0; kinds];
         map.iter().for_each(|&kind| counts[usize::from(kind)] += 1);
         Self { counts }
+    }
+
+    /// For each chunk of the map, how many elements of each kind come before it.
+    pub fn before_each_chunk(map: &[u8], kinds: usize, chunk: usize) -> Vec<Vec<usize>> {
+        let mut chunks: Vec<_> = map.par_chunks(chunk).map(|chunk| Self::of(chunk, kinds).counts).collect();
+        let mut before = vec![0; kinds];
+        for counts in &mut chunks {
+            for (count, before) in counts.iter_mut().zip(&mut before) {
+                (*count, *before) = (*before, *before + *count);
+            }
+        }
+        chunks
     }
 
     /// For code that is written before any map is known.

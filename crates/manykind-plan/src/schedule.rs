@@ -68,6 +68,12 @@ impl Blueprint {
         self.index == Scalar::U64 || len < 1 << 31
     }
 
+    /// The bytes of state that a step must read and write, in any plan.
+    pub fn live_bytes(&self, census: &Census) -> usize {
+        let kinds = self.program.effects.iter().flat_map(|phase| phase.iter().zip(&census.counts));
+        kinds.map(|(effects, count)| effects.live_bytes(&self.model) * count).sum()
+    }
+
     /// Whether `work` writes `field` to its second buffer.
     pub fn flips(&self, work: Work, field: FieldId) -> bool {
         matches!(work, Work::Phase(phase) if self.buffers.flipped[phase].contains(&field))

@@ -11,6 +11,7 @@ pub(crate) const SLACK: usize = 8;
 /// Device memory, freed when dropped. Calls wait for earlier launches.
 pub trait Memory: Send {
     fn address(&self) -> u64;
+    fn size(&self) -> usize;
     fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()>;
     fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<()>;
     /// Copies all of it to an allocation of the same size.

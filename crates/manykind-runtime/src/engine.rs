@@ -70,7 +70,6 @@ pub struct Engine {
     resources: Resources,
     device: Box<dyn Device>,
     blueprint: Blueprint,
-    /// As `init` left it.
     census: Census,
     steps_run: u64,
 }
@@ -181,6 +180,25 @@ impl Engine {
             self.recordings.clear();
         }
         Ok(())
+    }
+
+    pub fn blueprint(&self) -> &Blueprint {
+        &self.blueprint
+    }
+
+    /// As `init` left it.
+    pub fn census(&self) -> &Census {
+        &self.census
+    }
+
+    /// The bytes of device memory that the state and its index lists take.
+    pub fn memory(&self) -> usize {
+        self.resources.bytes()
+    }
+
+    /// Equal states have equal digests, whatever their plans.
+    pub fn digest(&self) -> Result<u64> {
+        crate::digest::digest(&self.blueprint, &self.census, &self.resources)
     }
 
     /// The components of `field`, for each element that has it, in grid order.

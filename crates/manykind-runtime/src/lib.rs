@@ -6,6 +6,7 @@ mod cache;
 mod cpu;
 mod cuda;
 mod device;
+mod digest;
 mod engine;
 mod fields;
 mod resources;

@@ -91,6 +91,10 @@ impl Resources {
         Ok(())
     }
 
+    pub fn bytes(&self) -> usize {
+        self.regions.iter().flatten().chain(self.lists.iter().flatten()).map(|memory| memory.size()).sum()
+    }
+
     /// Makes the buffers that `work` has written the current ones.
     pub fn flip(&mut self, blueprint: &Blueprint, work: Work) {
         for (buffers, region) in self.regions.iter_mut().zip(&blueprint.storage.regions) {

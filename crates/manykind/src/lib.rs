@@ -17,6 +17,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bench;
 mod emit;
 mod error;
 mod model;
@@ -26,6 +27,7 @@ pub mod prelude;
 mod setup;
 mod simulation;
 
+pub use bench::{Bench, Timing};
 pub use error::{Error, Fault, ModelError};
 pub use manykind_ir::{Array, ArrayError, Number, Scalar};
 pub use model::{Field, Model, Parameter};

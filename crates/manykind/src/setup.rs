@@ -150,7 +150,16 @@ impl Setup {
         Ok(simulation)
     }
 
-    fn open_device(
+    pub(crate) fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// A run of another model on the same device and threads.
+    pub(crate) fn beside(&self, model: &Model) -> Self {
+        Self { device: self.device, threads: self.threads, ..Self::new(model) }
+    }
+
+    pub(crate) fn open_device(
         &self,
         notes: &mut Vec<String>,
     ) -> Result<(Device, Option<Box<dyn manykind_runtime::Device>>), Error> {

@@ -153,6 +153,10 @@ impl Simulation {
         &self.notes
     }
 
+    pub(crate) fn engine(&self) -> Option<&Engine> {
+        if let Runner::Compiled(engine) = &self.runner { Some(engine) } else { None }
+    }
+
     fn check_running(&self) -> Result<(), Error> {
         self.failure.clone().map_or(Ok(()), Err)
     }

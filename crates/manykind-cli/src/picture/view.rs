@@ -34,7 +34,7 @@ impl View {
         );
         let sampling = Sampling::new(shape, arguments.slice)?;
 
-        let file = arguments.model.file_name().unwrap_or_default().display();
+        let file = arguments.problem.model.file_name().unwrap_or_default().display();
         let mut title = format!("{file}: {shown}");
         if let Some(slice) = sampling.slice {
             title += &format!(", axis {} at {}", slice.axis, slice.index);

@@ -58,7 +58,9 @@ impl Lowerer<'_, '_> {
         let (mut holds, fails) = (self.b.truth(true), self.b.truth(false));
         match &pattern.kind {
             PatternKind::Any => {}
-            PatternKind::Bind { .. } | PatternKind::Window { .. } => return self.test(&pattern.parts()[0], place),
+            PatternKind::Bind { .. } | PatternKind::Window { .. } => {
+                return self.test(&pattern.parts()[0], place);
+            }
             PatternKind::Deref(inner) => {
                 return self.follow(place, &ty).and_then(|target| self.test(inner, target));
             }

@@ -1,14 +1,17 @@
 """Derives the routines' polynomials. Needs mpmath: `python3 fit.py > coefficients.rs && cargo fmt`."""
 
 import struct
+from collections.abc import Callable
 
 from mpmath import atanh, cos, exp, expm1, log, log1p, lu_solve, matrix, mp, mpf, pi, polyval, sin, sqrt
 
 mp.prec = 256
 GRID = 1000
+Curve = Callable[[mpf], mpf]
+Fit = tuple[float, float, int]
 
 
-def remez(target, weight, low, high, terms):
+def remez(target: Curve, weight: Curve, low: mpf, high: mpf, terms: int) -> tuple[list[mpf], mpf]:
     """The coefficients, lowest first, of the P with the least `weight * |P - target|`, and that error."""
     points = [(low + high) / 2 - (high - low) / 2 * cos(pi * (i + 0.5) / GRID) for i in range(GRID)]
     samples = [(x, target(x), abs(weight(x))) for x in points]
@@ -24,7 +27,7 @@ def remez(target, weight, low, high, terms):
         nodes = alternating_peaks(errors, terms + 1)
 
 
-def alternating_peaks(errors, count):
+def alternating_peaks(errors: list[mpf], count: int) -> list[int]:
     peaks = [0]
     for i, error in enumerate(errors):
         if (error < 0) != (errors[peaks[-1]] < 0):
@@ -36,13 +39,13 @@ def alternating_peaks(errors, count):
     return peaks
 
 
-def single(value):
+def single(value: mpf) -> float:
     """The shortest literal that rounds to the same `f32`."""
     literals = (float(f"{float(value):.{digits}e}") for digits in range(9))
     return next(literal for literal in literals if struct.pack("f", literal) == struct.pack("f", value))
 
 
-def emit(name, identity, target, weight, single_fit, double_fit):
+def emit(name: str, identity: str, target: Curve, weight: Curve, single_fit: Fit, double_fit: Fit) -> None:
     """Prints one constant. Each fit is `(low, high, terms)`."""
     print(f"\n/// `{identity}`.\n///")
     fields = []
@@ -53,7 +56,7 @@ def emit(name, identity, target, weight, single_fit, double_fit):
     print(f"pub(super) const {name}: Polynomial = Polynomial {{ {', '.join(fields)} }};")
 
 
-def exp_tail(r):
+def exp_tail(r: mpf) -> mpf:
     return (expm1(r) - r) / r**2
 
 

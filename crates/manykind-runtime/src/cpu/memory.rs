@@ -47,6 +47,10 @@ impl Memory for HostMemory {
         self.start.as_ptr().expose_provenance() as u64
     }
 
+    fn size(&self) -> usize {
+        self.layout.size()
+    }
+
     fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
         bytes.copy_from_slice(&self.bytes()[offset..offset + bytes.len()]);
         Ok(())

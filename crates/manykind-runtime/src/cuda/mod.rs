@@ -99,6 +99,10 @@ impl Memory for DeviceMemory {
         self.0.device_ptr(self.0.stream()).0
     }
 
+    fn size(&self) -> usize {
+        self.0.len()
+    }
+
     fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
         self.0.stream().memcpy_dtoh(&self.0.slice(offset..offset + bytes.len()), bytes)?;
         Ok(self.0.stream().synchronize()?)

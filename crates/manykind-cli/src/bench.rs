@@ -1,0 +1,74 @@
+//! The `bench` command.
+
+use std::fmt::{self, Display, Formatter};
+use std::time::Duration;
+
+use anyhow::Result;
+use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressFinish};
+use manykind::{Bench, Model, Timing};
+use serde_json::json;
+
+use crate::problem::set_up;
+use crate::{arguments, print};
+
+pub fn bench(arguments: &arguments::Bench) -> Result<()> {
+    let model = Model::load(&arguments.problem.model)?;
+    let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    let starting = move |plan| spinner.set_message(format!("timing {plan}"));
+    let bench = set_up(&arguments.problem, &model)?.bench(&arguments.plan, arguments.steps, starting)?;
+    if arguments.json { print(format_args!("{:#}\n", as_json(&bench))) } else { print(Table(&bench)) }
+}
+
+fn ratio(bench: &Bench, timing: &Timing) -> f64 {
+    timing.median / bench.timings[0].median
+}
+
+fn as_json(bench: &Bench) -> serde_json::Value {
+    let row = |timing: &Timing| {
+        json!({
+            "plan": timing.plan.to_string(),
+            "median": timing.median,
+            "least": timing.least,
+            "greatest": timing.greatest,
+            "ratio": ratio(bench, timing),
+            "memory": timing.memory,
+        })
+    };
+    json!({
+        "device": bench.device.to_string(),
+        "description": bench.device_description,
+        "elements": bench.elements,
+        "live_bytes": bench.live_bytes,
+        "floor": bench.floor,
+        "plans": bench.timings.iter().map(row).collect::<Vec<_>>(),
+    })
+}
+
+struct Table<'a>(&'a Bench);
+
+impl Display for Table<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (bench, time) = (self.0, Duration::from_secs_f64);
+        let elements = HumanCount(bench.elements as u64);
+        writeln!(f, "{elements} elements on {} ({})\n", bench.device, bench.device_description)?;
+        writeln!(f, "{:<18} {:>10} {:>7} {:>7} {:>11}", "plan", "per step", "spread", "ratio", "memory")?;
+        for timing in &bench.timings {
+            writeln!(
+                f,
+                "{:<18} {:>10.2?} {:>6.1}% {:>7.2} {:>11}",
+                timing.plan,
+                time(timing.median),
+                100.0 * (timing.greatest - timing.least) / timing.median,
+                ratio(bench, timing),
+                HumanBytes(timing.memory as u64).to_string(),
+            )?;
+        }
+        let bytes = HumanBytes(bench.live_bytes as u64);
+        writeln!(
+            f,
+            "{:<18} {:>10.2?}   to copy the {bytes} that a step reads and writes",
+            "byte floor",
+            time(bench.floor)
+        )
+    }
+}
