@@ -1,7 +1,7 @@
 // What C does in its own way. It is compiled with -ffp-contract=off, so nothing is fused unasked.
 // No system header is included: reading one would take longer than compiling most kernels.
 
-#define bool _Bool
+typedef _Bool bool;
 #define true 1
 #define false 0
 #define MK_INLINE static inline __attribute__((always_inline, unused))

@@ -33,6 +33,8 @@ pub enum Argument {
     Shape(usize),
     DivisorMagic(usize),
     DivisorShift(usize),
+    /// The remainder of an offset by the extent of an axis.
+    WithinOneTurn(usize, i32),
 }
 
 impl Argument {
@@ -54,6 +56,7 @@ impl Argument {
             Self::Shape(axis) => format!("shape{axis}"),
             Self::DivisorMagic(axis) => format!("magic{axis}"),
             Self::DivisorShift(axis) => format!("shift{axis}"),
+            Self::WithinOneTurn(axis, offset) => format!("turn{axis}_{offset}").replace('-', "minus"),
         }
     }
 

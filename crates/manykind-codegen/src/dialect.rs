@@ -2,22 +2,37 @@
 
 use manykind_ir::{MathFn, Scalar};
 
+use crate::by_lane::SEARCHED;
 use crate::fault::FAULT_BITS;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Dialect {
     Cuda,
     C,
+    /// C on vectors of this many registers.
+    Vector(usize),
 }
+
+const VECTOR_HEADERS: [&str; 4] = [
+    include_str!("../include/registers.h"),
+    include_str!("../include/vector.h"),
+    include_str!("../include/vector_casts.h"),
+    include_str!("../include/vector_memory.h"),
+];
 
 impl Dialect {
     pub fn preamble(self) -> String {
         let device = match self {
             Self::Cuda => include_str!("../include/cuda.cuh"),
-            Self::C => include_str!("../include/cpu.h"),
+            Self::C | Self::Vector(_) => include_str!("../include/cpu.h"),
         };
         let (types, scalar) = (include_str!("../include/types.h"), include_str!("../include/scalar.h"));
-        format!("{types}#define MK_FAULT_BITS {FAULT_BITS}\n\n{device}\n{scalar}")
+        let mut text = format!("{types}#define MK_FAULT_BITS {FAULT_BITS}\n\n{device}\n{scalar}");
+        if let Self::Vector(registers) = self {
+            text += &format!("\n#define MK_UNROLL {registers}\n#define MK_SEARCHED {SEARCHED}\n\n");
+            text += &VECTOR_HEADERS.join("\n");
+        }
+        text
     }
 
     /// The function of the device's own maths library.

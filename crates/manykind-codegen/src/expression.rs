@@ -7,11 +7,25 @@ use crate::dialect::{held, literal};
 /// Writes operations on one element or, with a prefix, on a vector of them.
 #[derive(Clone, Copy)]
 pub struct Calls {
-    pub prefix: &'static str,
+    prefix: &'static str,
 }
 
 impl Calls {
     pub const SCALAR: Self = Self { prefix: "" };
+    pub const VECTOR: Self = Self { prefix: "v" };
+
+    pub fn for_lanes(are_many: bool) -> Self {
+        if are_many { Self::VECTOR } else { Self::SCALAR }
+    }
+
+    pub fn is_vector(self) -> bool {
+        !self.prefix.is_empty()
+    }
+
+    /// The scalar in the lane whose number is in `lane`.
+    pub fn lane(self, ty: Scalar, value: &str) -> String {
+        if self.is_vector() { format!("({})MK_LANE({value}, lane)", held(ty)) } else { value.to_owned() }
+    }
 
     pub fn type_name(self, ty: Scalar) -> String {
         format!("{}{}", self.prefix, held(ty))
@@ -23,7 +37,7 @@ impl Calls {
 
     /// A scalar expression, in every lane.
     pub fn spread(self, ty: Scalar, scalar: &str) -> String {
-        if self.prefix.is_empty() { scalar.to_owned() } else { self.call("splat", held(ty), &[scalar]) }
+        if self.is_vector() { self.call("splat", held(ty), &[scalar]) } else { scalar.to_owned() }
     }
 
     pub fn number(self, ty: Scalar, number: i128) -> String {

@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use manykind_ir::{
-    Builder, Function, Input, Invalid, LookupId, Scalar, Slot, Stmt, classify, lower_geometry, validate,
-    walk_mut,
+    Builder, Function, Input, Invalid, LookupId, Scalar, Slot, Stmt, classify, lower_geometry, mask,
+    validate, walk_mut,
 };
 use manykind_plan::{Blueprint, ControlBlock, Domain, Job, Target, Work};
 
 use crate::arguments::Argument;
 use crate::body::Body;
+use crate::by_lane::ByLane;
 use crate::dialect::Dialect;
+use crate::expression::Calls;
 use crate::writer::Writer;
 use crate::{dispatch, fault};
 
@@ -25,6 +27,7 @@ pub struct Kernel<'a> {
     pub out: Writer,
     arguments: BTreeSet<Argument>,
     pub lookups: BTreeSet<LookupId>,
+    pub by_lane: BTreeSet<ByLane>,
     /// Whether the code so far needs the element's grid index. A pool's kernel that does not takes no list.
     pub uses_element: bool,
 }
@@ -35,6 +38,7 @@ pub struct Code {
     pub dialect: Dialect,
     pub arguments: Vec<Argument>,
     pub lookups: BTreeSet<LookupId>,
+    pub by_lane: BTreeSet<ByLane>,
     pub block: usize,
 }
 
@@ -48,6 +52,7 @@ impl<'a> Kernel<'a> {
             out: Writer::default(),
             arguments: BTreeSet::new(),
             lookups: BTreeSet::new(),
+            by_lane: BTreeSet::new(),
             uses_element: false,
         };
         dispatch::write(&mut kernel)?;
@@ -60,8 +65,13 @@ impl<'a> Kernel<'a> {
             dialect: kernel.dialect,
             arguments: kernel.arguments.into_iter().collect(),
             lookups: kernel.lookups,
+            by_lane: kernel.by_lane,
             block: THREADS_PER_BLOCK,
         })
+    }
+
+    pub fn calls(&self) -> Calls {
+        Calls::for_lanes(matches!(self.dialect, Dialect::Vector(_)))
     }
 
     /// The C expression for an argument, which the kernel then takes.
@@ -86,7 +96,9 @@ impl<'a> Kernel<'a> {
             Work::Classify => lower_geometry(&classify(model, &program.init), model, *index),
             Work::Init => lower_geometry(&program.init, model, *index),
             Work::Phase(phase) => {
-                self.carry(lower_geometry(&program.phases[phase][kind], model, *index), phase, kind)
+                let function = &program.phases[phase][kind];
+                let masked = self.calls().is_vector().then(|| mask(function, true));
+                self.carry(lower_geometry(masked.as_ref().unwrap_or(function), model, *index), phase, kind)
             }
         };
         validate(model, &function).map(|()| function)
@@ -119,17 +131,21 @@ impl<'a> Kernel<'a> {
         if let Work::Phase(_) = self.job.work {
             self.out.line(format!("// {}", self.blueprint.model.kinds[kind]));
         }
+        let calls = self.calls();
+        let (element, active) = (calls.type_name(index), calls.type_name(Scalar::Bool));
         self.out.line(format!(
-            "MK_INLINE void {name}(const {NAME}_args *a, {index} position, {index} element) {{"
+            "MK_INLINE void {name}(const {NAME}_args *a, {index} position, {element} element, {active} active) {{"
         ));
         Body::new(self, &function, kind).write();
         self.out.line("}");
-        Ok(format!("{name}(a, position, element);"))
+        Ok(format!("{name}(a, position, element, active);"))
     }
 
-    /// Writes the kernel's entry point. `each` writes what is done with `position` in the domain and `element` in the grid.
+    /// Writes the kernel's entry point. `each` writes what is done with `position` in the domain and `element` in
+    /// the grid. In vector code, `position` is that of the first lane, and `active` holds the lanes in the domain.
     pub fn entry(&mut self, each: impl FnOnce(&mut Self)) {
         let (index, count) = (self.blueprint.index, self.argument(Argument::Count));
+        let stride = if self.calls().is_vector() { "MK_LANES" } else { "1" };
         self.out.line("");
         self.out.lines(&match self.dialect {
             Dialect::Cuda => format!(
@@ -138,24 +154,32 @@ impl<'a> Kernel<'a> {
                 const {index} position = ({index})blockIdx.x * {THREADS_PER_BLOCK} + threadIdx.x;
                 if (position < ({index}){count}) {{"
             ),
-            Dialect::C => format!(
+            Dialect::C | Dialect::Vector(_) => format!(
                 "void {NAME}(const {NAME}_args *given, u64 begin, u64 end) {{
                 const {NAME}_args args = *given, *a = &args;
-                for ({index} position = begin; position < end; position++) {{"
+                for ({index} position = begin; position < end; position += {stride}) {{"
             ),
         });
         let can_stop = self.blueprint.program.can_fault() || !matches!(self.job.work, Work::Phase(_));
-        let element = match self.job.domain {
-            Domain::Kind(_) if self.uses_element || can_stop => {
-                format!("load_{index}({}, position)", self.argument(Argument::List))
-            }
-            _ => "position".to_owned(),
-        };
-        self.out.line(format!("const {index} element = {element};"));
+        let is_listed = self.job.domain != Domain::Grid && (self.uses_element || can_stop);
+        let list = is_listed.then(|| self.argument(Argument::List));
+        let first = list
+            .as_ref()
+            .map_or_else(|| "position".to_owned(), |list| format!("load_{index}({list}, position)"));
         if can_stop {
             let (record, now) = (self.argument(Argument::Faults), self.moment());
-            self.out.line(format!("if (has_stopped({record}, {now}, element)) return;"));
+            self.out.line(format!("if (has_stopped({record}, {now}, {first})) return;"));
         }
+        self.out.lines(&if self.calls().is_vector() {
+            // Lanes past the end stand on a real element, so that their neighbours are in range.
+            let element = match list {
+                Some(list) => format!("vread{0}({list} + (u64)position * {0})", index.size()),
+                None => format!("vmin_{index}(vfrom_{index}(position), vsplat_{index}(end - 1))"),
+            };
+            format!("const v{index} element = {element};\nconst vbool active = vfirst_lanes(end - position);")
+        } else {
+            format!("const {index} element = {first};\nconst bool active = true;")
+        });
         each(self);
         self.out.lines("}\n}");
     }

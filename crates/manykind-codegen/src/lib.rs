@@ -2,6 +2,7 @@
 
 mod arguments;
 mod body;
+mod by_lane;
 mod dialect;
 mod dispatch;
 mod expression;
@@ -12,5 +13,6 @@ mod unit;
 mod writer;
 
 pub use arguments::{Argument, Buffer};
+pub use by_lane::{ByLane, Vectors};
 pub use fault::{FAULT_RECORD_WORDS, decode_fault};
 pub use unit::{Entry, Sources, Unit, generate};

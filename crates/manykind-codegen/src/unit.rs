@@ -7,6 +7,7 @@ use manykind_plan::{Blueprint, Domain, Job, Work};
 use rayon::prelude::*;
 
 use crate::arguments::Argument;
+use crate::by_lane::ByLane;
 use crate::kernel::{Code, Kernel, NAME};
 
 /// Starting a compiler costs about as much as compiling this many bytes, so smaller kernels share a file.
@@ -38,6 +39,7 @@ pub struct Sources {
     pub units: Vec<Unit>,
     /// One for each job, in their order.
     pub entries: Vec<Entry>,
+    pub by_lane: BTreeSet<ByLane>,
 }
 
 /// With `one_file`, kernels of one dialect go in one unit however large they are.
@@ -64,7 +66,8 @@ pub fn generate(blueprint: &Blueprint, jobs: &[Job], one_file: bool) -> Result<S
         });
         entries.push(entry.clone());
     }
-    Ok(Sources { units: groups.iter().map(|group| unit(&blueprint.model, group)).collect(), entries })
+    let units = groups.iter().map(|group| unit(&blueprint.model, group)).collect();
+    Ok(Sources { units, entries, by_lane: codes.iter().flat_map(|code| &code.by_lane).copied().collect() })
 }
 
 /// The numbers make a name unique; the user's words, reduced to ASCII, make it readable in a profiler.

@@ -115,8 +115,12 @@ pub enum Input {
     /// With [`Input::DivisorShift`], divides by an axis's extent; see [`crate::divisor`].
     DivisorMagic(usize),
     DivisorShift(usize),
+    /// The remainder of an offset by an axis's extent.
+    WithinOneTurn(usize, i32),
     /// After specialisation: the element's own value at the start of the phase.
     Own(Slot),
+    /// After masking: whether the lane has an element to work on.
+    Active,
 }
 
 impl Op {

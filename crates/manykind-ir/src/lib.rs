@@ -4,6 +4,7 @@
 
 mod array;
 mod builder;
+mod cost;
 mod effects;
 mod evaluate;
 mod fold;
@@ -16,6 +17,7 @@ mod philox;
 mod print;
 mod scalar;
 mod validate;
+mod varying;
 
 pub use array::{Array, ArrayError, Number, position};
 pub use builder::Builder;
@@ -27,7 +29,8 @@ pub use function::{
 pub use interpret::{Frame, Interpreter, Stop};
 pub use maths::{MathFn, Routine};
 pub use model::*;
-pub use passes::{Program, Rounding, classify, divisor, lower_geometry, optimise, specialise};
+pub use passes::{Program, Rounding, classify, divisor, lower_geometry, mask, optimise, specialise};
 pub use print::print;
 pub use scalar::Scalar;
 pub use validate::{Invalid, validate};
+pub use varying::Varying;

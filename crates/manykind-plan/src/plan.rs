@@ -16,6 +16,8 @@ pub enum Target {
 pub enum Dispatch {
     /// One thread per element, with the compiler's `switch`.
     Switch,
+    /// Every lane computes the arms of all kinds, and keeps its own.
+    Select,
     /// One launch per kind.
     Kernels,
 }
@@ -29,7 +31,8 @@ pub enum Layout {
     Pools,
 }
 
-const DISPATCHES: [(Dispatch, &str); 2] = [(Dispatch::Switch, "switch"), (Dispatch::Kernels, "kernels")];
+const DISPATCHES: [(Dispatch, &str); 3] =
+    [(Dispatch::Switch, "switch"), (Dispatch::Select, "select"), (Dispatch::Kernels, "kernels")];
 const LAYOUTS: [(Layout, &str); 2] = [(Layout::Columns, "columns"), (Layout::Pools, "pools")];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,14 +58,15 @@ impl Plan {
     }
 
     /// Pools where they are legal.
-    pub fn choose(program: &Program) -> Self {
+    pub fn choose(program: &Program, target: Target) -> Self {
         match program.kind_changer() {
             None => Self { dispatch: Dispatch::Kernels, layout: Layout::Pools },
+            Some(_) if target == Target::Cpu => Self { dispatch: Dispatch::Select, layout: Layout::Columns },
             Some(_) => Self { dispatch: Dispatch::Switch, layout: Layout::Columns },
         }
     }
 
-    pub fn check(self, model: &Model, program: &Program, _target: Target) -> Result<(), PlanError> {
+    pub fn check(self, model: &Model, program: &Program, target: Target) -> Result<(), PlanError> {
         let reason = match (self.dispatch, self.layout, program.kind_changer()) {
             (_, Layout::Pools, Some(phase)) => {
                 format!(
@@ -70,8 +74,9 @@ impl Plan {
                     model.phases[phase].name
                 )
             }
-            (Dispatch::Switch, Layout::Pools, _) => {
-                "`switch` goes through the grid in order, and pools are not in that order".to_owned()
+            (Dispatch::Select, ..) if target == Target::Cuda => "`select` runs on the CPU".to_owned(),
+            (Dispatch::Switch | Dispatch::Select, Layout::Pools, _) => {
+                "it goes through the grid in order, and pools are not in that order".to_owned()
             }
             (Dispatch::Kernels, Layout::Columns, _) => "`kernels` runs over pools".to_owned(),
             _ => return Ok(()),

@@ -103,7 +103,7 @@ impl Blueprint {
         match self.plan.dispatch {
             _ if kinds.is_empty() => Vec::new(),
             Dispatch::Kernels => kinds.into_iter().map(per_kind).collect(),
-            Dispatch::Switch => over_grid(kinds),
+            Dispatch::Switch | Dispatch::Select => over_grid(kinds),
         }
     }
 

@@ -1,6 +1,6 @@
 //! What the engine needs of a device.
 
-use manykind_codegen::Sources;
+use manykind_codegen::{Sources, Vectors};
 use manykind_plan::Target;
 
 use crate::{Error, Result};
@@ -44,6 +44,8 @@ pub trait Recording: Send {
 pub trait Device: Send {
     fn target(&self) -> Target;
     fn description(&self) -> String;
+    /// `None` on a GPU.
+    fn vectors(&self) -> Option<Vectors>;
     fn free_memory(&self) -> Result<usize>;
     fn allocate(&self, bytes: usize, fill: u8) -> Result<Box<dyn Memory>>;
     fn load(&self, sources: &Sources) -> Result<Box<dyn Kernels>>;

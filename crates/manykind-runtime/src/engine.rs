@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use manykind_codegen::{Entry, generate};
+use manykind_codegen::{ByLane, Entry, generate};
 use manykind_ir::{Array, FieldId, Inputs};
 use manykind_plan::{Blueprint, Census, ControlBlock, Domain, Job, Work, capacity};
 
@@ -22,6 +22,7 @@ struct Code {
     stages: Vec<Vec<(Job, usize)>>,
     entries: Vec<Entry>,
     kernels: Box<dyn Kernels>,
+    by_lane: Vec<ByLane>,
 }
 
 impl Code {
@@ -29,7 +30,9 @@ impl Code {
         let sources = generate(blueprint, &stages.concat(), false)?;
         let mut entries = 0..;
         let stages = stages.into_iter().map(|jobs| jobs.into_iter().zip(&mut entries).collect()).collect();
-        Ok(Self { stages, kernels: device.load(&sources)?, entries: sources.entries })
+        let applies = |by_lane: &ByLane| device.vectors().is_some_and(|vectors| by_lane.applies_to(vectors));
+        let by_lane = sources.by_lane.iter().copied().filter(applies).collect();
+        Ok(Self { stages, kernels: device.load(&sources)?, entries: sources.entries, by_lane })
     }
 
     fn launches(
@@ -189,6 +192,11 @@ impl Engine {
     /// As `init` left it.
     pub fn census(&self) -> &Census {
         &self.census
+    }
+
+    /// What the vector code does one lane at a time.
+    pub fn by_lane(&self) -> &[ByLane] {
+        &self.code.by_lane
     }
 
     /// The bytes of device memory that the state and its index lists take.

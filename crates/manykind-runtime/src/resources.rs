@@ -135,6 +135,7 @@ impl Resources {
             Argument::Shape(axis) => extent(axis).into(),
             Argument::DivisorMagic(axis) => divisor(extent(axis)).0.into(),
             Argument::DivisorShift(axis) => divisor(extent(axis)).1.into(),
+            Argument::WithinOneTurn(axis, offset) => (i64::from(offset) % i64::from(extent(axis))) as u64,
         }
     }
 

@@ -7,6 +7,9 @@ use manykind_runtime::{Nvrtc, disassemble};
 
 use crate::{Error, Math, Model, Plan, Stage};
 
+/// CUDA is one file. C has one for scalar code, and one for each width of vector.
+const NEXT_FILE: &str = "\n// ---- next file ----\n";
+
 impl Model {
     /// The code of `init` and of every phase and kind. It needs no GPU; PTX needs NVRTC, and SASS `nvdisasm` too.
     ///
@@ -30,7 +33,8 @@ impl Model {
         }
         let jobs = blueprint.schedule(&Census::one_of_each(self.kinds().len())).concat();
         let sources = generate(&blueprint, &jobs, true).map_err(manykind_runtime::Error::from)?;
-        let source = &sources.units[0].source;
+        let files: Vec<&str> = sources.units.iter().map(|unit| unit.source.as_str()).collect();
+        let source = &files.join(NEXT_FILE);
         Ok(match stage {
             Stage::Ptx => Nvrtc::find()?.ptx(source, arch)?,
             Stage::Sass => disassemble(&Nvrtc::find()?.cubin(source, arch)?)?,

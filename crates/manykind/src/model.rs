@@ -159,7 +159,7 @@ impl Model {
         largest: usize,
     ) -> Result<Blueprint, Error> {
         let program = self.program(math, target);
-        let plan = plan.map_or_else(|| manykind_plan::Plan::choose(&program), |plan| plan.0);
+        let plan = plan.map_or_else(|| manykind_plan::Plan::choose(&program, target), |plan| plan.0);
         plan.check(self.ir(), &program, target)?;
         Ok(Blueprint::new(self.ir().clone(), program, plan, target, largest))
     }

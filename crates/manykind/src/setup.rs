@@ -144,6 +144,12 @@ impl Setup {
             None => (self.interpreter(labels)?, None),
         };
         let runner = runner.map_err(|cause| model.describe(cause, &inputs.shape))?;
+        if let Runner::Compiled(engine) = &runner
+            && !engine.by_lane().is_empty()
+        {
+            let list: Vec<String> = engine.by_lane().iter().map(ToString::to_string).collect();
+            notes.push(format!("these run lane by lane, not as vectors: {}", list.join("; ")));
+        }
         let mut simulation =
             Simulation::new(self.model, self.inputs, runner, (device, description), plan, notes);
         self.fields.into_iter().try_for_each(|(name, values)| simulation.write(&name, values))?;

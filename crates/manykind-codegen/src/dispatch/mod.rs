@@ -1,6 +1,7 @@
 //! The dispatch methods, a file each. None knows the layout.
 
 mod kernels;
+mod select;
 mod switch;
 
 use manykind_ir::Invalid;
@@ -13,6 +14,7 @@ pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
         // `init` has no kind to dispatch on.
         (Work::Classify | Work::Init, _) => kernels::write(kernel, 0),
         (_, Dispatch::Kernels) => kernels::write(kernel, kernel.job.kinds[0]),
+        (_, Dispatch::Select) => select::write(kernel),
         (_, Dispatch::Switch) => switch::write(kernel),
     }
 }

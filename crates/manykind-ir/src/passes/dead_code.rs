@@ -1,6 +1,7 @@
 //! Removes values and stores that nothing can observe, by a backward walk.
 
 use std::ops::Range;
+use std::ptr;
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
@@ -8,12 +9,54 @@ use rustc_hash::FxHashMap;
 use crate::{Function, Label, LocalId, Memory, Op, Stmt, Value};
 
 pub fn remove(mut function: Function) -> Function {
-    // Only locals that are loaded get bits, which keeps the sets small.
-    let mut first_bits = FxHashMap::default();
-    let mut bits = 0;
+    walk_back(&mut function, true);
+    function
+}
+
+/// Which components of locals will be read, at the points where paths part and meet.
+#[derive(Default)]
+pub struct Liveness {
+    /// Only locals that are loaded get bits, which keeps the sets small.
+    first_bits: FxHashMap<LocalId, usize>,
+    /// By the address of each branch, block and loop.
+    after: FxHashMap<*const Stmt, FixedBitSet>,
+    before_otherwise: FxHashMap<*const Stmt, FixedBitSet>,
+}
+
+impl Liveness {
+    /// It holds until `function` is changed.
+    pub fn of(function: &mut Function) -> Self {
+        walk_back(function, false)
+    }
+
+    pub fn after(&self, stmt: &Stmt) -> &FixedBitSet {
+        &self.after[&ptr::from_ref(stmt)]
+    }
+
+    pub fn before_otherwise(&self, branch: &Stmt) -> &FixedBitSet {
+        &self.before_otherwise[&ptr::from_ref(branch)]
+    }
+
+    /// The bits that an access may touch.
+    pub fn bits(&self, function: &Function, local: LocalId, component: Value) -> Range<usize> {
+        let Some(&first) = self.first_bits.get(&local) else { return 0..0 };
+        let len = function.locals[local.index()].len as usize;
+        match function.constant(component) {
+            Some(component) if (component as usize) < len => {
+                first + component as usize..first + component as usize + 1
+            }
+            Some(_) => 0..0,
+            None => first..first + len,
+        }
+    }
+}
+
+/// With `sweep` it removes what is dead; without, it records what is live.
+fn walk_back(function: &mut Function, sweep: bool) -> Liveness {
+    let (mut liveness, mut bits) = (Liveness::default(), 0);
     for inst in function.computed() {
         if let Op::Load(Memory::Local(local)) = inst.op {
-            first_bits.entry(local).or_insert_with(|| {
+            liveness.first_bits.entry(local).or_insert_with(|| {
                 bits += function.locals[local.index()].len as usize;
                 bits - function.locals[local.index()].len as usize
             });
@@ -21,20 +64,22 @@ pub fn remove(mut function: Function) -> Function {
     }
     let mut body = std::mem::take(&mut function.body);
     let mut walker = Walker {
-        function: &function,
-        first_bits,
+        function,
+        liveness: &mut liveness,
+        records: !sweep,
         used: FixedBitSet::with_capacity(function.insts.len()),
         after: FxHashMap::default(),
         loop_heads: FxHashMap::default(),
     };
-    walker.body(&mut body, &mut FixedBitSet::with_capacity(bits), true);
+    walker.body(&mut body, &mut FixedBitSet::with_capacity(bits), sweep);
     function.body = body;
-    function
+    liveness
 }
 
 struct Walker<'a> {
     function: &'a Function,
-    first_bits: FxHashMap<LocalId, usize>,
+    liveness: &'a mut Liveness,
+    records: bool,
     used: FixedBitSet,
     /// The components of locals that are live after each enclosing label.
     after: FxHashMap<Label, FixedBitSet>,
@@ -54,10 +99,14 @@ impl Walker<'_> {
     }
 
     fn stmt(&mut self, stmt: &mut Stmt, live: &mut FixedBitSet, sweep: bool) -> bool {
+        let address = ptr::from_ref(stmt);
+        if self.records && matches!(stmt, Stmt::If { .. } | Stmt::Block { .. } | Stmt::Loop { .. }) {
+            self.liveness.after.insert(address, live.clone());
+        }
         let needed = match stmt {
             Stmt::Let(value) => self.value(*value, live),
             Stmt::Store { local, component, .. } => {
-                let bits = self.bits(*local, *component);
+                let bits = self.liveness.bits(self.function, *local, *component);
                 let needed = live.contains_any_in_range(bits.clone());
                 if bits.len() == 1 {
                     live.remove(bits.start);
@@ -68,6 +117,9 @@ impl Walker<'_> {
                 let mut other = live.clone();
                 let needed = self.body(then, live, sweep) | self.body(otherwise, &mut other, sweep);
                 live.union_with(&other);
+                if self.records {
+                    self.liveness.before_otherwise.insert(address, other);
+                }
                 needed
             }
             Stmt::Block { label, body } => {
@@ -97,7 +149,7 @@ impl Walker<'_> {
     fn value(&self, value: Value, live: &mut FixedBitSet) -> bool {
         let (inst, used) = (self.function[value], self.used.contains(value.index()));
         if let (true, Op::Load(Memory::Local(local))) = (used, inst.op) {
-            live.insert_range(self.bits(local, inst.args()[0]));
+            live.insert_range(self.liveness.bits(self.function, local, inst.args()[0]));
         }
         used
     }
@@ -121,19 +173,6 @@ impl Walker<'_> {
         self.after.remove(&label);
         self.loop_heads.insert(label, head);
         true
-    }
-
-    /// The bits that an access may touch.
-    fn bits(&self, local: LocalId, component: Value) -> Range<usize> {
-        let Some(&first) = self.first_bits.get(&local) else { return 0..0 };
-        let len = self.function.locals[local.index()].len as usize;
-        match self.function.constant(component) {
-            Some(component) if (component as usize) < len => {
-                first + component as usize..first + component as usize + 1
-            }
-            Some(_) => 0..0,
-            None => first..first + len,
-        }
     }
 }
 

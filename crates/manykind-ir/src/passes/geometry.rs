@@ -3,6 +3,9 @@
 use super::{optimise, rewrite};
 use crate::{Builder, Edge, Function, Input, Inst, Memory, Model, Op, Scalar, Value};
 
+/// Each constant offset up to this takes a word of a kernel's arguments, of which there are only so many.
+const REDUCED_BY_HOST: u32 = 32;
+
 /// The `(magic, shift)` with which `n / extent == MulHigh(2 * n, magic) >> shift` for every `n` below 2^31.
 pub fn divisor(extent: u32) -> (u32, u32) {
     let shift = extent.next_power_of_two().ilog2();
@@ -10,7 +13,7 @@ pub fn divisor(extent: u32) -> (u32, u32) {
 }
 
 /// Leaves no `Pos`, `Near`, `Inside` or `Random`. Elements and rows get the type `index`: `U64`, or `U32`
-/// if all are below 2^31.
+/// if all are below 2^31. A masked function stays masked.
 pub fn lower_geometry(function: &Function, model: &Model, index: Scalar) -> Function {
     let lowered = rewrite(function, |builder, _, inst| Geometry { builder, model, index }.lower(inst));
     optimise(&lowered, &model.lookups)
@@ -114,7 +117,7 @@ impl Geometry<'_> {
     fn wrapped(&mut self, axis: usize, offset: Value) -> Value {
         let (least, greatest) = self.room(axis, offset);
         let extent = self.extent(axis, Scalar::I32);
-        let offset = self.within_one_turn(offset, extent);
+        let offset = self.within_one_turn(axis, offset, extent);
         let b = &mut *self.builder;
         let mut moved = offset;
         if let Some(least) = least {
@@ -130,20 +133,25 @@ impl Geometry<'_> {
     }
 
     /// An equal offset of the same sign in `-extent..=extent`. The division is slow, and seldom needed.
-    fn within_one_turn(&mut self, offset: Value, extent: Value) -> Value {
+    fn within_one_turn(&mut self, axis: usize, offset: Value, extent: Value) -> Value {
         let b = &mut *self.builder;
-        if b.known(offset).is_some_and(|bits| (-1..=1).contains(&(bits as i32))) {
-            return offset;
+        match b.known(offset).map(|bits| bits as i32) {
+            Some(-1..=1) => return offset,
+            Some(known) if known.unsigned_abs() <= REDUCED_BY_HOST => {
+                return b.input(Input::WithinOneTurn(axis, known), Scalar::I32);
+            }
+            _ => {}
         }
         let reduced = b.local(Scalar::I32, 1);
         b.store(reduced, offset);
         let negated = b.apply(Op::Neg, &[extent]);
         let (below, above) = (b.apply(Op::Lt, &[offset, negated]), b.apply(Op::Lt, &[extent, offset]));
         let is_far = b.apply(Op::Or, &[below, above]);
+        let is_any_far = b.apply(Op::Any, &[is_far]);
         b.open();
         let remainder = b.apply(Op::Rem, &[offset, extent]);
         b.store(reduced, remainder);
-        b.close_if(is_far);
+        b.close_if(is_any_far);
         b.load(reduced)
     }
 

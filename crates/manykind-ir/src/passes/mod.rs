@@ -3,11 +3,13 @@
 mod dead_code;
 mod geometry;
 mod knowledge;
+mod mask;
 mod rounding;
 mod simplify;
 mod specialise;
 
 pub use geometry::{divisor, lower_geometry};
+pub use mask::mask;
 pub use rounding::Rounding;
 pub use specialise::{Program, classify, specialise};
 

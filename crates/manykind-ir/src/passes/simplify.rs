@@ -126,6 +126,7 @@ impl Simplifier<'_> {
             {
                 builder.constant(inst.ty, self.lookups[lookup.index()].bits(component as usize))
             }
+            (Op::Any, Some(_)) => inst.args()[0],
             _ => builder.inst(inst),
         }
     }

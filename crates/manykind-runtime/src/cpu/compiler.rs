@@ -5,6 +5,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use libloading::Library;
+use manykind_codegen::Vectors;
 
 use crate::cache::Cache;
 use crate::{Error, Result};
@@ -61,11 +62,14 @@ impl Compiler {
     }
 
     /// The widest vectors that it may use.
-    pub fn vectors(&self) -> &'static str {
-        let sets = [("__AVX512DQ__", "AVX-512"), ("__AVX2__", "AVX2"), ("__aarch64__", "NEON")];
-        sets.iter()
-            .find(|(name, _)| self.identity.contains(&format!("#define {name} ")))
-            .map_or("128-bit vectors", |set| set.1)
+    pub fn vectors(&self) -> Vectors {
+        let sets: [(&[&str], _); 3] = [
+            (&["__AVX512F__", "__AVX512DQ__", "__AVX512VL__", "__AVX512BW__"], Vectors::Avx512),
+            (&["__AVX2__", "__FMA__"], Vectors::Avx2),
+            (&["__aarch64__"], Vectors::Neon),
+        ];
+        let is_defined = |name: &&str| self.identity.contains(&format!("#define {name} "));
+        sets.iter().find(|set| set.0.iter().all(is_defined)).map_or(Vectors::Plain, |set| set.1)
     }
 
     pub fn load(&self, source: &str) -> Result<Library> {

@@ -8,7 +8,7 @@ pub use memory::host_memory;
 use std::sync::Arc;
 
 use libloading::Library;
-use manykind_codegen::Sources;
+use manykind_codegen::{Sources, Vectors};
 use manykind_plan::Target;
 use rayon::ThreadPool;
 use rayon::prelude::*;
@@ -53,6 +53,10 @@ impl Device for Cpu {
     fn description(&self) -> String {
         let threads = self.pool.current_num_threads();
         format!("{threads} thread{}, {}", if threads == 1 { "" } else { "s" }, self.compiler.vectors())
+    }
+
+    fn vectors(&self) -> Option<Vectors> {
+        Some(self.compiler.vectors())
     }
 
     fn free_memory(&self) -> Result<usize> {

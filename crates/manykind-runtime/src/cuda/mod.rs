@@ -10,7 +10,7 @@ pub use toolkit::disassemble;
 use std::sync::Arc;
 
 use cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr, DriverError, result, sys};
-use manykind_codegen::Sources;
+use manykind_codegen::{Sources, Vectors};
 use manykind_plan::Target;
 use rayon::prelude::*;
 
@@ -69,6 +69,10 @@ impl Device for Cuda {
 
     fn description(&self) -> String {
         self.name.clone()
+    }
+
+    fn vectors(&self) -> Option<Vectors> {
+        None
     }
 
     fn free_memory(&self) -> Result<usize> {

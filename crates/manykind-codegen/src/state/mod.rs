@@ -1,5 +1,7 @@
 //! Loads and stores an element's own slots, a whole packet at a time where the layout has them.
 
+mod vector;
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -57,11 +59,16 @@ impl Kernel<'_> {
         }
     }
 
-    /// Where this element's packet is. It mirrors [`manykind_plan::Region::locate`].
+    /// Where this element's packet is.
     pub fn packet_address(&mut self, packet: Packet, is_written: bool) -> String {
-        let region = &self.blueprint.storage.regions[packet.region];
-        let (at, size) = (if region.pool.is_some() { "position" } else { "element" }, packet.size);
-        self.uses_element |= region.pool.is_none();
+        let is_pooled = self.blueprint.storage.regions[packet.region].pool.is_some();
+        self.uses_element |= !is_pooled;
+        self.address_at(packet, if is_pooled { "position" } else { "element" }, is_written)
+    }
+
+    /// Where the packet of a region's element number `at` is. It mirrors [`manykind_plan::Region::locate`].
+    fn address_at(&mut self, packet: Packet, at: &str, is_written: bool) -> String {
+        let (region, size) = (&self.blueprint.storage.regions[packet.region], packet.size);
         match region.group {
             None => format!("{} + (u64){at} * {size}", self.column(packet, is_written)),
             Some(group) => {
@@ -88,6 +95,9 @@ impl Kernel<'_> {
 
     /// Loads each slot into a constant of the given name.
     pub fn load_slots(&mut self, kind: usize, slots: Vec<(Slot, String)>) {
+        if self.calls().is_vector() {
+            return slots.iter().for_each(|(slot, name)| self.load_vector(kind, *slot, name));
+        }
         let model = &self.blueprint.model;
         for (number, (packet, slots)) in self.by_packet(kind, slots).into_iter().enumerate() {
             let address = self.packet_address(packet, false);
@@ -113,8 +123,11 @@ impl Kernel<'_> {
         }
     }
 
-    /// Stores each slot from a C expression.
-    pub fn store_slots(&mut self, kind: usize, slots: Vec<(Slot, String)>) {
+    /// Stores each slot from a C expression, in the lanes where `when` holds.
+    pub fn store_slots(&mut self, kind: usize, slots: Vec<(Slot, String)>, when: &str) {
+        if self.calls().is_vector() {
+            return slots.iter().for_each(|(slot, value)| self.store_vector(kind, *slot, value, when));
+        }
         if self.job.work == Work::Classify {
             let map = self.argument(Argument::Kinds);
             return slots.iter().for_each(|(_, kind)| self.out.line(format!("{map}[element] = {kind};")));

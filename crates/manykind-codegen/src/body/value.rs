@@ -1,0 +1,118 @@
+//! Prints the instruction behind one value.
+
+use manykind_ir::{Input, Inst, Memory, Op, Scalar, Slot, Value};
+use manykind_plan::ControlBlock;
+
+use super::{Body, number};
+use crate::arguments::Argument;
+use crate::by_lane::{self, ByLane};
+use crate::dialect::held;
+use crate::expression::Calls;
+
+impl Body<'_, '_> {
+    pub(super) fn define(&mut self, value: Value) {
+        let (inst, calls) = (self.function[value], self.calls(value));
+        let computed = match inst.op {
+            Op::Input(Input::Own(_) | Input::Active) => return,
+            Op::Input(input) => self.input(input, inst.ty),
+            Op::Load(memory) => self.load(memory, inst, calls),
+            Op::Any => self.compute(inst, self.calls(inst.args()[0])),
+            _ => self.compute(inst, calls),
+        };
+        let number = number(&mut self.values, value);
+        self.line(format!("const {} v{number} = {computed};", calls.type_name(inst.ty)));
+    }
+
+    fn compute(&mut self, inst: Inst, calls: Calls) -> String {
+        let operand = self.function[inst.args()[0]].ty;
+        let by_lane = by_lane::of_operation(inst.op, inst.ty, operand).filter(|_| calls.is_vector());
+        self.kernel.by_lane.extend(by_lane);
+        let is_looped = by_lane.is_some_and(ByLane::has_no_vector_form);
+        let argument = |&arg: &Value| if is_looped { self.lane(arg) } else { self.operand(arg, calls) };
+        let args: Vec<String> = inst.args().iter().map(argument).collect();
+        let args: Vec<&str> = args.iter().map(String::as_str).collect();
+        let computed = match inst.op {
+            Op::Math(function) => {
+                format!("{}({})", self.kernel.dialect.library(function, inst.ty), args.join(", "))
+            }
+            op => Calls::for_lanes(calls.is_vector() && !is_looped).arithmetic(op, inst.ty, operand, &args),
+        };
+        if is_looped { format!("MK_LANE_BY_LANE({}, {computed})", held(inst.ty)) } else { computed }
+    }
+
+    fn input(&mut self, input: Input, ty: Scalar) -> String {
+        let argument = match input {
+            Input::Step => return self.kernel.step(),
+            Input::Seed => {
+                return format!(
+                    "load_u64({} + {}, 0)",
+                    self.kernel.argument(Argument::Control),
+                    ControlBlock::SEED
+                );
+            }
+            Input::Label => {
+                return format!("{0} ? load_u32({0}, element) : 0", self.kernel.argument(Argument::Labels));
+            }
+            Input::Shape(axis) => Argument::Shape(axis),
+            Input::DivisorMagic(axis) => Argument::DivisorMagic(axis),
+            Input::DivisorShift(axis) => Argument::DivisorShift(axis),
+            Input::WithinOneTurn(axis, offset) => Argument::WithinOneTurn(axis, offset),
+            Input::Rows(table) => Argument::Rows(table),
+            // Positions have been lowered to the index, and the others have names of their own.
+            Input::Index | Input::Pos(_) | Input::Own(_) | Input::Active => {
+                self.kernel.uses_element = true;
+                return "element".to_owned();
+            }
+        };
+        format!("({ty}){}", self.kernel.argument(argument))
+    }
+
+    fn load(&mut self, memory: Memory, inst: Inst, calls: Calls) -> String {
+        let blueprint = self.kernel.blueprint;
+        let (index, component) = (blueprint.index, inst.args()[0]);
+        let wide_component = calls.cast(Scalar::U32, index, &self.operand(component, calls));
+        let row = inst.args().get(1).map(|&row| self.operand(row, calls)).unwrap_or_default();
+        let multiply_add =
+            |a: &str, b: &str, c: &str| calls.call("add", index, &[&calls.call("mul", index, &[a, b]), c]);
+        let (array, item) = match memory {
+            Memory::Local(local) => {
+                return match self.varying_component(local, component) {
+                    Some(place) => calls.call("pick", held(inst.ty), &[&place]),
+                    None => format!("local{}[{}]", self.locals[&local], self.name(component)),
+                };
+            }
+            Memory::Param(param) => {
+                let control = self.kernel.argument(Argument::Control);
+                (format!("{control} + {}", blueprint.control.offset(param)), wide_component)
+            }
+            Memory::Lookup(lookup) => {
+                self.kernel.lookups.insert(lookup);
+                (format!("lookup{}", lookup.index()), wide_component)
+            }
+            Memory::Column(column) => {
+                let width = blueprint.model.columns[column.index()].leaf.components();
+                let item = multiply_add(&row, &calls.number(index, width as i128), &wide_component);
+                (self.kernel.argument(Argument::Column(column)), if width == 1 { row } else { item })
+            }
+            Memory::Other(field) => {
+                let known = self.function.constant(component);
+                let slot = Slot { field, component: known.unwrap_or(0) as u32 };
+                let Some(address) = blueprint.storage.common_address(slot) else {
+                    return calls.number(inst.ty, 0);
+                };
+                let column = self.kernel.column(address.packet, false);
+                if known.is_some() {
+                    (column, row)
+                } else {
+                    let capacity = calls.spread(index, &self.kernel.argument(Argument::Capacity));
+                    (column, multiply_add(&wide_component, &capacity, &row))
+                }
+            }
+        };
+        if calls.is_vector() {
+            self.kernel.gather(inst.ty, &array, &item)
+        } else {
+            calls.call("load", inst.ty, &[&array, &item])
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! Rough costs of code, in units of one addition.
+
+use crate::{Function, Inst, Memory, Op, Scalar, Stmt};
+
+/// How often a loop that could not be unrolled is taken to turn.
+const TURNS: f64 = 16.0;
+
+impl Inst {
+    pub fn cost(&self) -> f64 {
+        let width = if self.ty == Scalar::F64 { 2.0 } else { 1.0 };
+        width
+            * match self.op {
+                Op::Const(_) | Op::Input(_) | Op::Bitcast | Op::Load(Memory::Local(_) | Memory::Param(_)) => {
+                    0.0
+                }
+                Op::Load(_) | Op::Near | Op::Inside => 4.0,
+                Op::Div | Op::Sqrt => 9.0,
+                Op::Math(_) | Op::Rem => 16.0,
+                Op::Random => 60.0,
+                _ => 1.0,
+            }
+    }
+}
+
+impl Function {
+    /// The cost of `body` if both arms of every branch run, as they do when lanes disagree.
+    pub fn cost(&self, body: &[Stmt]) -> f64 {
+        let cost = |stmt: &Stmt| match stmt {
+            Stmt::Let(value) => self[*value].cost(),
+            Stmt::Loop { body, .. } => TURNS * self.cost(body),
+            _ => 1.0 + stmt.bodies().iter().map(|inner| self.cost(inner)).sum::<f64>(),
+        };
+        body.iter().map(cost).sum()
+    }
+}
