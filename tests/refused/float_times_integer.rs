@@ -8,5 +8,5 @@ pub struct Shared {
 
 pub fn step(_: &Cell, me: &mut Shared) {
     let n: i32 = 2;
-    me.v = me.v * n; //~ cannot multiply
+    me.v = me.v * n; //~ cannot apply `*` to `f32` and `i32`
 }

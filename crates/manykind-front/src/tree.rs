@@ -104,7 +104,7 @@ pub enum Text {
 
 #[derive(Clone)]
 pub enum Stmt {
-    Let { pattern: Pattern, value: Option<Expr>, otherwise: Option<Expr> },
+    Let { pattern: Box<Pattern>, value: Option<Expr>, otherwise: Option<Expr> },
     Expr(Expr),
 }
 
@@ -167,7 +167,10 @@ pub enum PatternKind {
         parts: Vec<Pattern>,
     },
     /// `[a, rest @ .., z]`: a pattern for the whole array, and one for its items from `start` on.
-    Window { start: usize, both: Vec<Pattern> },
+    Window {
+        start: usize,
+        both: Vec<Pattern>,
+    },
     /// A literal or constant.
     Equals(Expr),
     Range {
@@ -250,7 +253,7 @@ impl Expr {
                     match stmt {
                         Stmt::Expr(expr) => exprs.push(expr),
                         Stmt::Let { pattern, value, otherwise } => {
-                            patterns.push(pattern);
+                            patterns.push(&mut **pattern);
                             exprs.extend(value.iter_mut().chain(otherwise));
                         }
                     }
@@ -285,7 +288,9 @@ impl Pattern {
     pub fn parts(&self) -> &[Self] {
         match &self.kind {
             PatternKind::Bind { inner, .. } | PatternKind::Deref(inner) => std::slice::from_ref(inner),
-            PatternKind::Parts { parts, .. } | PatternKind::Window { both: parts, .. } | PatternKind::Or(parts) => parts,
+            PatternKind::Parts { parts, .. }
+            | PatternKind::Window { both: parts, .. }
+            | PatternKind::Or(parts) => parts,
             _ => &[],
         }
     }
@@ -293,7 +298,9 @@ impl Pattern {
     pub fn parts_mut(&mut self) -> &mut [Self] {
         match &mut self.kind {
             PatternKind::Bind { inner, .. } | PatternKind::Deref(inner) => std::slice::from_mut(inner),
-            PatternKind::Parts { parts, .. } | PatternKind::Window { both: parts, .. } | PatternKind::Or(parts) => parts,
+            PatternKind::Parts { parts, .. }
+            | PatternKind::Window { both: parts, .. }
+            | PatternKind::Or(parts) => parts,
             _ => &mut [],
         }
     }

@@ -167,7 +167,7 @@ impl Checker<'_, '_> {
         let value = value
             .map(|value| if value.ty.head == Head::Never { self.coerce(value, &ty) } else { Ok(value) })
             .transpose()?;
-        Ok(Stmt::Let { pattern: self.pattern(pattern, &ty)?, value, otherwise })
+        Ok(Stmt::Let { pattern: Box::new(self.pattern(pattern, &ty)?), value, otherwise })
     }
 
     /// A condition may be a chain with `let`; what that binds stays in scope.
@@ -276,7 +276,7 @@ impl Checker<'_, '_> {
             let innermost =
                 self.targets.len().checked_sub(1).filter(|&last| self.targets[last].sort != Sort::Block);
             return innermost.ok_or_else(|| {
-                error(span, "this jump is not directly inside a loop", "use `return`, or name a label")
+                error(span, "`break` or `continue` outside of a loop", "use `return`, or name a label")
             });
         };
         let found = self.targets.iter().rposition(|target| target.name == Some(name.to_string()));

@@ -235,7 +235,8 @@ fn simplify_head<'p>(mut row: Row<'p>, rows: &mut Vec<Row<'p>>) {
             row[last] = both.first();
             rows.push(row);
         }
-        head => { row[last] = head.filter(|head| !matches!(head.kind, PatternKind::Any));
+        head => {
+            row[last] = head.filter(|head| !matches!(head.kind, PatternKind::Any));
             rows.push(row);
         }
     }

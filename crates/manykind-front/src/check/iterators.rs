@@ -4,7 +4,7 @@ use super::Checker;
 use super::expr::tuple_of;
 use super::operators::joined;
 use super::places::dereference;
-use crate::diagnostic::{Result, Span, error, outside};
+use crate::diagnostic::{Diagnostic, Result, Span, error, outside};
 use crate::items::Operator;
 use crate::tree::{Adaptor, Expr, ExprKind, Iter, Stmt};
 use crate::ty::{Head, Ty};
@@ -19,12 +19,19 @@ fn is_source(method: &syn::Ident) -> bool {
     method == "iter" || method == "iter_mut" || method == "into_iter"
 }
 
-fn is_iterator(syntax: &syn::Expr) -> bool {
+pub(super) fn is_iterator(syntax: &syn::Expr) -> bool {
     match unwrapped(syntax) {
         syn::Expr::Range(_) => true,
         syn::Expr::MethodCall(call) => is_source(&call.method) || is_iterator(&call.receiver),
         _ => false,
     }
+}
+
+pub(super) fn stray_iterator(method: &syn::Ident) -> Box<Diagnostic> {
+    let what = format!("`{method}` and other uses of an iterator beyond the head of a `for`");
+    let help =
+        "write a `for` loop; its head can use `iter`, `iter_mut`, `enumerate`, `zip`, `rev` and `step_by`";
+    outside(method.span(), &what, help)
 }
 
 impl Checker<'_, '_> {
@@ -54,8 +61,10 @@ impl Checker<'_, '_> {
     fn items(&mut self, source: Expr) -> Result<(Iter, Ty)> {
         let ty = self.known(&source.ty, source.span)?;
         let item = match ty.head {
-            Head::Array => ty.args[0].clone(),
-            Head::Ref { mutable } if self.is_sequence(&ty.args[0]) => {
+            Head::Array | Head::Adt(_) if self.has_items(&ty) && !self.cx.items.is_table(&ty) => {
+                ty.args[0].clone()
+            }
+            Head::Ref { mutable } if self.has_items(&ty.args[0]) => {
                 ty.args[0].args[0].clone().reference(mutable)
             }
             _ if self.cx.items.is_table(&ty) => {
@@ -148,7 +157,7 @@ impl Checker<'_, '_> {
                 self.operate(operator, vec![part(count - 1), part(count - 2)], span)?,
             );
         }
-        let stmts = vec![Stmt::Let { pattern, value: Some(values), otherwise: None }];
+        let stmts = vec![Stmt::Let { pattern: Box::new(pattern), value: Some(values), otherwise: None }];
         Ok(Some(test.wrap(|value| ExprKind::Block { label: None, stmts, value }, Ty::bool())))
     }
 }

@@ -2,9 +2,10 @@
 
 use super::Checker;
 use super::infer::Class;
+use super::iterators::{is_iterator, stray_iterator};
 use super::places::dereference;
 use super::traits::{self, Solved};
-use crate::diagnostic::{Diagnostic, Result, Span, error, outside, suggest};
+use crate::diagnostic::{Diagnostic, Result, Span, error, suggest};
 use crate::items::{FnId, ImplId, Owner, TraitId};
 use crate::parse::name;
 use crate::tree::{Expr, ExprKind, Instance};
@@ -19,6 +20,9 @@ impl Checker<'_, '_> {
     pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Result<Expr> {
         if let Some(test) = self.range_contains(call)? {
             return Ok(test);
+        }
+        if is_iterator(&call.receiver) {
+            return Err(stray_iterator(&call.method));
         }
         let receiver = self.expr(&call.receiver, None)?;
         let (span, name_span) =
@@ -177,8 +181,7 @@ impl Checker<'_, '_> {
             return error(item.span(), message, "give the number a type, as in `2.0_f32` or `let x: f32`");
         }
         if self.is_sequence(own) && ITERATOR_METHODS.contains(&name.as_str()) {
-            let help = "write a `for` loop; its head can use `iter`, `iter_mut`, `enumerate`, `zip`, `rev` and `step_by`";
-            return outside(item.span(), "iterators anywhere but in the head of a `for`", help);
+            return stray_iterator(item);
         }
         let mut names = Vec::new();
         let mut otherwise = match own.head {

@@ -70,7 +70,7 @@ impl Checker<'_, '_> {
         let value = self.expr(&assign.right, None)?;
         let span = Span::of(&assign.left).to(value.span);
         let (pattern, whole) = self.temporary(&value.ty, value.span);
-        let mut stmts = vec![Stmt::Let { pattern, value: Some(value), otherwise: None }];
+        let mut stmts = vec![Stmt::Let { pattern: Box::new(pattern), value: Some(value), otherwise: None }];
         self.destructure(&assign.left, whole, &mut stmts)?;
         Ok(Expr::new(
             ExprKind::Block { label: None, stmts, value: Box::new(Expr::unit(span)) },

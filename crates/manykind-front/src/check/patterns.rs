@@ -128,11 +128,21 @@ impl Checker<'_, '_> {
                         "only an array matches `[..]`",
                     ));
                 };
-                let parts = self.positional(&array.elems, &vec![own.args[0].clone(); len], mode, bound, span)?;
-                return self.with_window(Pattern { kind: PatternKind::Parts { variant: 0, parts }, ty: own, span }, array, mode, bound);
+                let parts =
+                    self.positional(&array.elems, &vec![own.args[0].clone(); len], mode, bound, span)?;
+                return self.with_window(
+                    Pattern { kind: PatternKind::Parts { variant: 0, parts }, ty: own, span },
+                    array,
+                    mode,
+                    bound,
+                );
             }
             _ => {
-                return Err(outside(span, "patterns of this sort in this place", "bind the parts one by one"));
+                return Err(outside(
+                    span,
+                    "patterns of this sort in this place",
+                    "bind the parts one by one",
+                ));
             }
         };
         if let Some(rest) = parts.iter().find_map(named_rest) {
@@ -142,14 +152,19 @@ impl Checker<'_, '_> {
     }
 
     /// Adds the binding of a `rest @ ..` to the pattern for a whole array.
-    fn with_window(&mut self, whole: Pattern, array: &syn::PatSlice, mode: Mode, bound: &mut Bound) -> Result<PatternKind> {
-        let Some((start, rest)) = array.elems.iter().enumerate().find_map(|(start, part)| Some((start, named_rest(part)?))) else {
+    fn with_window(
+        &mut self,
+        whole: Pattern,
+        array: &syn::PatSlice,
+        mode: Mode,
+        bound: &mut Bound,
+    ) -> Result<PatternKind> {
+        let Some((start, rest)) =
+            array.elems.iter().enumerate().find_map(|(start, part)| Some((start, named_rest(part)?)))
+        else {
             return Ok(whole.kind);
         };
         let span = Span::of(rest);
-        if mode == Some(true) || rest.by_ref.is_some() && rest.mutability.is_some() {
-            return Err(outside(span, "mutable borrows of part of an array", "loop over the range of indices instead"));
-        }
         let ty = Ty::array(whole.ty.args[0].clone(), whole.parts().len() + 1 - array.elems.len());
         let kind = self.binding(&syn::PatIdent { subpat: None, ..rest.clone() }, &ty, mode, bound)?;
         Ok(PatternKind::Window { start, both: vec![whole, Pattern { kind, ty, span }] })

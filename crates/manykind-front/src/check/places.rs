@@ -111,7 +111,9 @@ impl Checker<'_, '_> {
         };
         let ty = &steps[depth];
         let (item, position) = if self.is_sequence(ty) {
-            (ty.args[0].clone(), self.coerce(position, &Ty::usize())?)
+            let message = format!("`{}` cannot be indexed by `{}`", self.show(ty), self.show(&position.ty));
+            let position = self.coerce(position, &Ty::usize());
+            (ty.args[0].clone(), position.map_err(|cause| error(cause.span, message, cause.help))?)
         } else {
             let item = self.infer.fresh(Class::Any);
             self.demand(Goal { trait_id, types: [ty.clone(), position.ty.clone(), item.clone()] }, span)?;

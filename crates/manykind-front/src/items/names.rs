@@ -34,8 +34,8 @@ const MISSING: [(&[&str], &str, &str); 4] = [
         "heap types",
         "use an array of fixed length, or a table in the parameters",
     ),
-    (&["i128", "u128", "f16", "f128"], "numbers of this width", "use a type of 8 to 64 bits"),
-    (&["Result", "Ok", "Err"], "`Result` values", "return an `Option`, or stop the run with `panic!`"),
+    (&["i128", "u128", "f16", "f128"], "numbers of other widths", "use a type of 8 to 64 bits"),
+    (&["Result", "Ok", "Err"], "results", "return an `Option`, or stop the run with `panic!`"),
 ];
 
 impl Items<'_> {
@@ -237,9 +237,17 @@ impl Items<'_> {
                     }
                 }
             };
-            as_type.or_else(|cause| {
-                as_value.map_err(|other| if other.message.contains("private") { other } else { cause })
-            })?;
+            as_type
+                .or_else(|cause| {
+                    as_value.map_err(|other| if other.message.contains("private") { other } else { cause })
+                })
+                .map_err(|mut cause| {
+                    if cause.message.starts_with("cannot find") {
+                        cause.message =
+                            format!("unresolved import: {}", cause.message.replace("type or module ", ""));
+                    }
+                    cause
+                })?;
             for (space, _) in spaces.into_iter().zip(found).filter(|&(_, found)| found && name != "_") {
                 if taken.contains(&(space, name))
                     || self.modules[module].names.contains_key(&(space, name.clone()))
@@ -290,7 +298,7 @@ impl Items<'_> {
     ) -> Box<Diagnostic> {
         let name = name(ident);
         if let Some((_, what, help)) = MISSING.iter().find(|row| row.0.contains(&name.as_str())) {
-            return outside(ident.span(), what, *help);
+            return outside(ident.span(), &format!("{what}, such as `{name}`,"), *help);
         }
         let what = if space == Namespace::Type { "type or module" } else { "value" };
         if !lexical {

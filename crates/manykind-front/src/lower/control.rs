@@ -62,7 +62,7 @@ impl Lowerer<'_, '_> {
             Stmt::Expr(expr) => self.expr(expr).map(drop),
             Stmt::Let { pattern, value: None, .. } => self.declare(pattern),
             Stmt::Let { pattern, value: Some(value), otherwise } => {
-                let place = self.subject(value, [pattern])?;
+                let place = self.subject(value, [&**pattern])?;
                 if let Some(otherwise) = otherwise {
                     let matches = self.test(pattern, place)?;
                     let fails = self.b.apply(Op::Not, &[matches]);

@@ -58,7 +58,9 @@ impl Lowerer<'_, '_> {
         let (mut holds, fails) = (self.b.truth(true), self.b.truth(false));
         match &pattern.kind {
             PatternKind::Any => {}
-            PatternKind::Bind { .. } | PatternKind::Window { .. } => return self.test(&pattern.parts()[0], place),
+            PatternKind::Bind { .. } | PatternKind::Window { .. } => {
+                return self.test(&pattern.parts()[0], place);
+            }
             PatternKind::Deref(inner) => {
                 return self.follow(place, &ty).and_then(|target| self.test(inner, target));
             }
@@ -121,15 +123,9 @@ impl Lowerer<'_, '_> {
                 })
             }
             PatternKind::Window { start, both } => {
-                // Nothing can change the array while part of it is borrowed, so a copy will do.
-                let (window, mut items) = (&both[1].ty, Vec::new());
-                for position in *start..start + window.len().unwrap_or(0) {
-                    let (item, item_type) = self.part(place, &ty, 0, position)?;
-                    items.push(self.load(item, &item_type)?);
-                }
-                let copy = self.array(&ty.args[0], items.iter())?;
-                let copy = self.hold(window, &copy, false)?;
-                self.bind(&both[0], place, is_declared).and_then(|()| self.bind(&both[1], copy, is_declared))
+                let (window, _) = self.part(place, &ty, 0, *start)?;
+                self.bind(&both[0], place, is_declared)
+                    .and_then(|()| self.bind(&both[1], window, is_declared))
             }
             _ => self.bind_first_match(pattern, place, is_declared),
         }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use manykind_ir::{Array, FieldId, LocalId, LookupId, Memory, Op, Scalar, Stmt, Value};
 
-use super::shape::Leaf;
+use super::shape::{Leaf, Shape};
 use super::{Lowerer, Scalars};
 use crate::diagnostic::Result;
 use crate::ty::Ty;
@@ -33,7 +33,8 @@ pub enum Space {
 pub struct Place {
     /// The [`Space`] of the first leaf; the others follow it. Nearly always a constant.
     pub base: Value,
-    /// Which item it is, counting through all the arrays around it.
+    /// Which item it is, counting through all the arrays around it. An array is where its first item is,
+    /// so any run of its items is a place too.
     pub offset: Value,
     /// The element or the table's row that it is in, if it is in one.
     pub row: Value,
@@ -146,15 +147,17 @@ impl Lowerer<'_, '_> {
     }
 
     pub(super) fn field(&mut self, place: Place, ty: &Ty, variant: usize, field: usize) -> Result<Place> {
-        Ok(self.skip_leaves(place, self.shape(ty)?.parts[variant][field].start))
+        let items = self.shape(&self.cx.field_types(ty, variant)?[field])?.items;
+        let offset = self.b.apply_number(Op::Mul, place.offset, items as i128);
+        Ok(self.skip_leaves(Place { offset, ..place }, self.shape(ty)?.parts[variant][field].start))
     }
 
     /// Item `index`, which is in range, of the array in `place`.
     pub(super) fn item(&mut self, place: Place, ty: &Ty, index: Value) -> Result<Place> {
         let place = if self.b.known(index).is_some() { place } else { self.addressable(place, ty)? };
         let index = self.b.cast(index, Scalar::U32);
-        let first = self.b.apply_number(Op::Mul, place.offset, ty.len().unwrap_or(0) as i128);
-        Ok(Place { offset: self.b.apply(Op::Add, &[first, index]), ..place })
+        let skipped = self.b.apply_number(Op::Mul, index, self.shape(&ty.args[0])?.items as i128);
+        Ok(Place { offset: self.b.apply(Op::Add, &[place.offset, skipped]), ..place })
     }
 
     /// The first scalar of a place: a number, or an enum's variant.
@@ -167,7 +170,7 @@ impl Lowerer<'_, '_> {
         self.spend(shape.scalars())?;
         let mut value = Vec::with_capacity(shape.scalars());
         for (position, &leaf) in shape.leaves.iter().enumerate() {
-            let (place, components) = self.leaf_of(place, position, leaf);
+            let (place, components) = self.leaf_of(place, &shape, position);
             value.extend(components.into_iter().map(|component| self.read(place, component, leaf)));
         }
         Ok(value)
@@ -182,7 +185,7 @@ impl Lowerer<'_, '_> {
                 matches!(value[shape.scalars_of(tag..tag + 1)], [tag] if self.b.known(tag).is_some_and(|tag| tag != payload.variant as u64))
             });
             if !is_unseen {
-                let (place, components) = self.leaf_of(place, position, leaf);
+                let (place, components) = self.leaf_of(place, &shape, position);
                 for (component, &scalar) in
                     components.into_iter().zip(&value[shape.scalars_of(position..position + 1)])
                 {
@@ -194,8 +197,9 @@ impl Lowerer<'_, '_> {
     }
 
     /// One leaf of a place, and the components of its space that belong to the place.
-    fn leaf_of(&mut self, place: Place, position: usize, leaf: Leaf) -> (Place, Vec<Value>) {
-        let first = self.b.apply_number(Op::Mul, place.offset, leaf.count as i128);
+    fn leaf_of(&mut self, place: Place, shape: &Shape, position: usize) -> (Place, Vec<Value>) {
+        let leaf = shape.leaves[position];
+        let first = self.b.apply_number(Op::Mul, place.offset, (leaf.count / shape.items.max(1)) as i128);
         let components =
             (0..leaf.count).map(|component| self.b.apply_number(Op::Add, first, component as i128)).collect();
         (self.skip_leaves(place, position), components)

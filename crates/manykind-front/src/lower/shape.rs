@@ -35,6 +35,8 @@ pub struct Shape {
     pub leaves: Vec<Leaf>,
     /// The leaves of each field, by variant.
     pub parts: Vec<Vec<Range<usize>>>,
+    /// The innermost items of an array of any depth; 1 for any other type.
+    pub items: usize,
     /// Where each leaf starts among the scalars; the last entry is their number.
     starts: Vec<usize>,
 }
@@ -45,7 +47,7 @@ fn leaf(scalar: Scalar, is_pointer: bool) -> Leaf {
 
 impl Shape {
     pub fn of(cx: &Context, ty: &Ty, span: Span) -> Result<Self> {
-        let mut shape = Self::default();
+        let mut shape = Self { items: 1, ..Self::default() };
         match ty.head {
             Head::Prim(prim) => shape.leaves.push(leaf(prim.scalar, false)),
             // The three parts of a `Place`.
@@ -56,13 +58,9 @@ impl Shape {
             ]),
             Head::Adt(_) if cx.items.is_table(ty) => shape.leaves.push(leaf(Scalar::U32, true)),
             Head::Array => {
-                let len = ty.len().unwrap_or(0);
-                shape.leaves.extend(
-                    cx.shape(&ty.args[0], span)?
-                        .leaves
-                        .iter()
-                        .map(|item| Leaf { count: item.count * len, ..*item }),
-                );
+                let (len, item) = (ty.len().unwrap_or(0), cx.shape(&ty.args[0], span)?);
+                shape.items = item.items.saturating_mul(len);
+                shape.leaves.extend(item.leaves.iter().map(|leaf| Leaf { count: leaf.count * len, ..*leaf }));
             }
             Head::Tuple | Head::Adt(_) => shape.add_parts(cx, ty, span)?,
             Head::Never | Head::Len(_) | Head::Param(_) | Head::Opaque(_) | Head::Var(_) => {}

@@ -33,7 +33,7 @@ impl Lowerer<'_, '_> {
     ) -> Result<Scalars> {
         if self.tables.is_none() {
             let help = "use an array; a `Vec` can only be a table in the parameters, made in their `default`";
-            return Err(outside(self.span, "heap allocations", help));
+            return Err(outside(self.span, "`vec!` and other heap allocations", help));
         }
         let (shape, first) = (self.shape(row)?, self.b.component(0));
         let count = count.unwrap_or_else(|| self.b.number(Scalar::U64, rows.len() as i128));

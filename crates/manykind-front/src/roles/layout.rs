@@ -104,7 +104,11 @@ fn walk(cx: &Context, ty: &Ty, mut path: Path, leaves: &mut Vec<Named>) -> Resul
             }
         }
         _ => {
-            let message = format!("`{}` cannot be stored in the state or the parameters", cx.items.show(ty));
+            let message = format!(
+                "{}`{}` cannot be stored in the state or the parameters",
+                if ty.is_ref() { "the reference " } else { "" },
+                cx.items.show(ty)
+            );
             return Err(error(
                 path.span,
                 message,
