@@ -1,6 +1,11 @@
 //! Holds the interpreter and every plan of a device to what rustc gave.
 
-use anyhow::{Context, Result, ensure};
+use std::{
+    fmt,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
 use manykind::{Array, Device, Error, Math, Model, Plan, Setup, Stage};
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +23,25 @@ pub struct Case {
     pub runs: Vec<(Scenario, Outcome)>,
 }
 
+/// The context of every failed check: what sort of failure it is, and which runs show it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Discord {
+    Refused,
+    DidNotRun(Run),
+    DiffersFromRustc(Run),
+    Differs(Run, Run),
+}
+
+/// One way to run a scenario.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Run {
+    device: Device,
+    /// The interpreter has none.
+    plan: Option<Plan>,
+    math: Math,
+    threads: Option<usize>,
+}
+
 impl Case {
     /// Checks every legal plan of `device`, or the interpreter for [`Device::Reference`].
     pub fn check(&self, device: Device) -> Result<()> {
@@ -29,19 +53,11 @@ impl Case {
     pub fn check_exact(&self, device: Device) -> Result<()> {
         let model = self.model()?;
         for (turn, (scenario, expected)) in self.runs.iter().enumerate() {
-            let check = || {
-                let outcomes = run_plans(&model, scenario, device, Math::Exact, turn)?;
-                for (how, got) in &outcomes {
-                    compare(expected, got, self.rounding.tolerance())
-                        .with_context(|| format!("{how} differs from rustc"))?;
-                }
-                if matches!(self.rounding, Rounding::Portable(_)) && device != Device::Reference {
-                    let interpreter = run_plans(&model, scenario, Device::Reference, Math::Exact, turn)?;
-                    return all_agree(&[interpreter, outcomes].concat());
-                }
-                all_agree(&outcomes)
-            };
-            check().with_context(|| format!("{} on {scenario}", self.name))?;
+            let mut runs = Run::all(&model, device, Math::Exact, self.first_turn() + turn)?;
+            if matches!(self.rounding, Rounding::Portable(_)) && device != Device::Reference {
+                runs.insert(0, Run::all(&model, Device::Reference, Math::Exact, 0)?[0]);
+            }
+            self.check_runs(&model, scenario, &runs, Some(expected))?;
         }
         Ok(())
     }
@@ -54,28 +70,62 @@ impl Case {
         let scenarios = || self.runs.iter().map(|(scenario, _)| scenario);
         let labels = scenarios().max_by_key(|scenario| scenario.elements()).map(Scenario::labels_present);
         for (turn, scenario) in scenarios().filter(|s| Some(s.labels_present()) == labels).enumerate() {
-            run_plans(&model, scenario, device, Math::Standard, turn)
-                .and_then(|outcomes| all_agree(&outcomes))
-                .with_context(|| format!("{} on {scenario}", self.name))?;
+            let runs = Run::all(&model, device, Math::Standard, self.first_turn() + turn)?;
+            self.check_runs(&model, scenario, &runs, None)?;
         }
         Ok(())
+    }
+
+    /// Checks only the runs that showed `discord`, in this case or in a larger one.
+    pub(crate) fn check_again(&self, discord: &Discord) -> Result<()> {
+        let model = self.model()?;
+        self.runs.iter().try_for_each(|(scenario, expected)| match *discord {
+            Discord::Refused => Ok(()),
+            Discord::DidNotRun(run) => self.check_runs(&model, scenario, &[run], None),
+            Discord::DiffersFromRustc(run) => self.check_runs(&model, scenario, &[run], Some(expected)),
+            Discord::Differs(second, first) => self.check_runs(&model, scenario, &[first, second], None),
+        })
+    }
+
+    /// The runs agree with each other, and with rustc if `expected` is given.
+    fn check_runs(
+        &self,
+        model: &Model,
+        scenario: &Scenario,
+        runs: &[Run],
+        expected: Option<&Outcome>,
+    ) -> Result<()> {
+        let mut first: Option<(Run, Outcome)> = None;
+        let check = |&run: &Run| {
+            let got = run.outcome(model, scenario).context(Discord::DidNotRun(run))?;
+            if let Some(expected) = expected {
+                compare(expected, &got, self.rounding.tolerance()).context(Discord::DiffersFromRustc(run))?;
+            }
+            let (other, outcome) = first.get_or_insert_with(|| (run, got.clone()));
+            compare(outcome, &got, None).context(Discord::Differs(run, *other))
+        };
+        runs.iter().try_for_each(check).with_context(|| format!("{} on {scenario}", self.name))
+    }
+
+    /// Differs between cases, so that those with one scenario still give each plan each thread count.
+    fn first_turn(&self) -> usize {
+        self.runs.first().map_or(0, |(scenario, _)| scenario.seed as usize % THREAD_COUNTS.len())
     }
 
     /// Every CUDA plan compiles. This needs NVRTC, but no GPU.
     pub fn check_cuda_compiles(&self) -> Result<()> {
         let model = self.model()?;
-        for plan in plans(&model, Device::Cuda)? {
-            for math in [Math::Exact, Math::Standard] {
-                let ptx = model.emit(Stage::Ptx, plan, math, "sm_90");
-                let ptx = ptx.with_context(|| describe(Device::Cuda, plan, math))?;
-                ensure!(ptx.contains(".entry"), "{} has no kernel", describe(Device::Cuda, plan, math));
+        for math in [Math::Exact, Math::Standard] {
+            for run in Run::all(&model, Device::Cuda, math, 0)? {
+                let ptx = model.emit(Stage::Ptx, run.plan, math, "sm_90").with_context(|| run.to_string())?;
+                ensure!(ptx.contains(".entry"), "{run} has no kernel");
             }
         }
         Ok(())
     }
 
     fn model(&self) -> Result<Model> {
-        Model::parse(&self.name, &self.source).context("rustc builds this model, but manykind refuses it")
+        Model::parse(&self.name, &self.source).context(Discord::Refused)
     }
 }
 
@@ -105,46 +155,61 @@ pub fn simulate(model: &Model, setup: Setup, scenario: &Scenario) -> Result<Outc
     }
 }
 
-/// The interpreter has no plans, and runs once.
-fn plans(model: &Model, device: Device) -> Result<Vec<Option<Plan>>> {
-    if device == Device::Reference {
-        return Ok(vec![None]);
+impl Run {
+    /// A run for each legal plan. Thread counts move on with `turn`.
+    pub fn all(model: &Model, device: Device, math: Math, turn: usize) -> Result<Vec<Self>> {
+        if device == Device::Reference {
+            return Ok(vec![Self { device, plan: None, math, threads: None }]);
+        }
+        let plans = model.plans(device);
+        ensure!(!plans.is_empty(), "no plan is legal on {device}");
+        let run = |(plan, &threads)| Self {
+            device,
+            plan: Some(plan),
+            math,
+            threads: (device == Device::Cpu).then_some(threads),
+        };
+        Ok(plans.into_iter().zip(THREAD_COUNTS.iter().cycle().skip(turn)).map(run).collect())
     }
-    let plans: Vec<_> = model.plans(device).into_iter().map(Some).collect();
-    ensure!(!plans.is_empty(), "no plan is legal on {device}");
-    Ok(plans)
-}
 
-/// Each plan's outcome, with words that say how it was run. Thread counts move on with `turn`.
-fn run_plans(
-    model: &Model,
-    scenario: &Scenario,
-    device: Device,
-    math: Math,
-    turn: usize,
-) -> Result<Vec<(String, Outcome)>> {
-    let run = |(plan, &threads): (Option<Plan>, &usize)| {
-        let mut setup = Setup::new(model).device(device).math(math);
-        let mut how = describe(device, plan, math);
-        if let Some(plan) = plan {
+    pub fn setup(self, model: &Model) -> Setup {
+        let mut setup = Setup::new(model).device(self.device).math(self.math);
+        if let Some(plan) = self.plan {
             setup = setup.plan(plan);
         }
-        if device == Device::Cpu {
+        if let Some(threads) = self.threads {
             setup = setup.threads(threads);
-            how += &format!(" (threads: {threads})");
         }
-        let outcome = simulate(model, setup, scenario).with_context(|| format!("{how} did not run"))?;
-        Ok((how, outcome))
-    };
-    plans(model, device)?.into_iter().zip(THREAD_COUNTS.iter().cycle().skip(turn)).map(run).collect()
+        setup
+    }
+
+    /// A panic becomes an error, so that its case can shrink.
+    fn outcome(self, model: &Model, scenario: &Scenario) -> Result<Outcome> {
+        catch_unwind(AssertUnwindSafe(|| simulate(model, self.setup(model), scenario))).unwrap_or_else(
+            |panic| {
+                let message =
+                    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+                Err(anyhow!("manykind panicked: {}", message.unwrap_or("no message")))
+            },
+        )
+    }
 }
 
-fn describe(device: Device, plan: Option<Plan>, math: Math) -> String {
-    plan.map_or_else(|| format!("{device} in {math}"), |plan| format!("{plan} on {device} in {math}"))
+impl fmt::Display for Run {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.plan.map_or(Ok(()), |plan| write!(f, "{plan} on "))?;
+        write!(f, "{} in {}", self.device, self.math)?;
+        self.threads.map_or(Ok(()), |threads| write!(f, " (threads: {threads})"))
+    }
 }
 
-fn all_agree(outcomes: &[(String, Outcome)]) -> Result<()> {
-    outcomes.array_windows().try_for_each(|[(first, expected), (second, got)]| {
-        compare(expected, got, None).with_context(|| format!("{second} differs from {first}"))
-    })
+impl fmt::Display for Discord {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Refused => write!(f, "rustc builds this model, but manykind refuses it"),
+            Self::DidNotRun(run) => write!(f, "{run} did not run"),
+            Self::DiffersFromRustc(run) => write!(f, "{run} differs from rustc"),
+            Self::Differs(second, first) => write!(f, "{second} differs from {first}"),
+        }
+    }
 }

@@ -1,28 +1,85 @@
-//! The conformance suite as one executable, for a GPU host that has no Rust.
+//! The conformance suite as one executable: for long runs, and for a GPU host that has no Rust.
 
-use std::{env, path::Path, process::ExitCode};
+use std::{ffi::OsString, ops::Range, path::PathBuf, process::ExitCode};
 
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Parser};
 use libtest_mimic::Arguments;
-use manykind_conformance::Suite;
+use manykind::Device;
+use manykind_conformance::{QUICK_SEEDS, Suite, with_scratch_cache};
 
-const USAGE: &str = "\
-usage: conformance record DIR             write the models and rustc's outcomes into DIR
-       conformance --from DIR [ARGS]...   check against them; ARGS are those of `cargo test`";
+/// Holds manykind to what rustc makes of a model.
+#[derive(Parser)]
+#[command(name = "conformance")]
+enum Command {
+    /// Write the models and rustc's outcomes into DIR
+    Record {
+        dir: PathBuf,
+        /// How many generated models to add
+        #[arg(long, default_value_t = QUICK_SEEDS)]
+        generated: u64,
+    },
+    /// Check against what was recorded in DIR; this needs no Rust
+    #[command(long_flag = "from")]
+    From {
+        dir: PathBuf,
+        #[command(flatten)]
+        harness: Harness,
+    },
+    /// Check that generated models give rustc's outcomes under every plan
+    Generated {
+        /// One seed, or a range such as 0..2000
+        #[arg(long, value_parser = seeds)]
+        seeds: Range<u64>,
+        #[arg(long, default_value = "reference")]
+        device: Device,
+        /// Report failures without making their models small
+        #[arg(long)]
+        no_shrink: bool,
+        #[command(flatten)]
+        harness: Harness,
+    },
+    /// Check that manykind and rustc accept the same mutants of good models
+    Mutants {
+        /// One seed, or a range such as 0..5000
+        #[arg(long, value_parser = seeds)]
+        seeds: Range<u64>,
+        #[command(flatten)]
+        harness: Harness,
+    },
+}
 
-fn main() -> anyhow::Result<ExitCode> {
-    let arguments: Vec<_> = env::args_os().collect();
-    match arguments.as_slice() {
-        [_, command, folder] if command == "record" => {
-            Suite::of_checkout()?.record(Path::new(folder))?;
-            Ok(ExitCode::SUCCESS)
-        }
-        [program, option, folder, rest @ ..] if option == "--from" => {
-            let arguments = Arguments::from_iter([program].into_iter().chain(rest));
-            Ok(libtest_mimic::run(&arguments, Suite::of_recording(Path::new(folder))?.trials()).exit_code())
-        }
-        _ => {
-            eprintln!("{USAGE}");
-            Ok(ExitCode::from(2))
-        }
-    }
+#[derive(Args)]
+struct Harness {
+    /// As for `cargo test`: a filter, `--test-threads`, `--quiet` and so on
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    args: Vec<OsString>,
+}
+
+fn main() -> Result<ExitCode> {
+    let command = Command::parse();
+    with_scratch_cache(|| {
+        let (trials, harness) = match command {
+            Command::Record { dir, generated } => {
+                return Suite::of_checkout()?.record(&dir, generated).map(|()| ExitCode::SUCCESS);
+            }
+            Command::From { dir, harness } => (Suite::of_recording(&dir)?.trials(), harness),
+            Command::Generated { seeds, device, no_shrink, harness } => {
+                device.probe()?;
+                (Suite::of_checkout()?.generated_trials(seeds, device, !no_shrink), harness)
+            }
+            Command::Mutants { seeds, harness } => (Suite::of_checkout()?.mutant_trials(seeds), harness),
+        };
+        let arguments = Arguments::from_iter(["conformance".into()].into_iter().chain(harness.args));
+        Ok(libtest_mimic::run(&arguments, trials).exit_code())
+    })
+}
+
+fn seeds(text: &str) -> Result<Range<u64>> {
+    let seeds = match text.split_once("..") {
+        Some((start, end)) => start.parse()?..end.parse()?,
+        None => text.parse()?..text.parse::<u64>()?.checked_add(1).context("the seed is too large")?,
+    };
+    ensure!(!seeds.is_empty(), "the range holds no seed");
+    Ok(seeds)
 }

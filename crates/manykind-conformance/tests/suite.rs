@@ -3,8 +3,10 @@
 use std::process::ExitCode;
 
 use libtest_mimic::Arguments;
-use manykind_conformance::Suite;
+use manykind_conformance::{Suite, with_scratch_cache};
 
 fn main() -> anyhow::Result<ExitCode> {
-    Ok(libtest_mimic::run(&Arguments::from_args(), Suite::of_checkout()?.trials()).exit_code())
+    with_scratch_cache(|| {
+        Ok(libtest_mimic::run(&Arguments::from_args(), Suite::of_checkout()?.trials()).exit_code())
+    })
 }

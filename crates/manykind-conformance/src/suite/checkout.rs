@@ -25,7 +25,8 @@ pub struct Checkout {
     pub models: Vec<Entry>,
     pub refused: Vec<File>,
     /// Built when first needed, so that listing the trials costs nothing.
-    built: OnceLock<Result<(Oracle, Vec<Result<Program>>)>>,
+    oracle: OnceLock<Result<Oracle>>,
+    programs: OnceLock<Vec<Result<Program>>>,
 }
 
 pub struct Entry {
@@ -59,27 +60,30 @@ impl Checkout {
             }
         }
         let refused = read_folder(root, "tests/refused")?;
-        Ok(Self { root: root.to_owned(), models, refused, built: OnceLock::new() })
+        Ok(Self {
+            root: root.to_owned(),
+            models,
+            refused,
+            oracle: OnceLock::new(),
+            programs: OnceLock::new(),
+        })
     }
 
     pub fn oracle(&self) -> Result<&Oracle> {
-        Ok(&self.built()?.0)
+        self.oracle.get_or_init(Oracle::new).as_ref().map_err(|error| anyhow!("{error:#}"))
     }
 
-    fn built(&self) -> Result<&(Oracle, Vec<Result<Program>>)> {
-        let built = self.built.get_or_init(|| {
-            let oracle = Oracle::new()?;
-            let sources: Vec<&str> = self.models.iter().map(|entry| entry.file.source.as_str()).collect();
-            let programs = oracle.build_all(&sources);
-            Ok((oracle, programs))
-        });
-        built.as_ref().map_err(|error| anyhow!("{error:#}"))
+    fn program(&self, number: usize) -> Result<&Program> {
+        let oracle = self.oracle()?;
+        let sources: Vec<&str> = self.models.iter().map(|entry| entry.file.source.as_str()).collect();
+        let programs = self.programs.get_or_init(|| oracle.build_all(&sources));
+        programs[number].as_ref().map_err(|error| anyhow!("{error:#}"))
     }
 
     /// Runs the model with this number natively.
     pub fn case(&self, number: usize) -> Result<Case> {
         let Entry { file, map, .. } = &self.models[number];
-        let program = self.built()?.1[number].as_ref().map_err(|error| anyhow!("{error:#}"))?;
+        let program = self.program(number)?;
         let header = Header::parse(&file.source)?;
         let scenarios = match map {
             Some(map) => vec![read_map(map).with_context(|| format!("cannot read {}", map.display()))?],

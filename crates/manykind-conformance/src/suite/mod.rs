@@ -1,14 +1,16 @@
 //! Every model of the repository, as trials for `libtest-mimic`.
 
+mod budget;
 mod checkout;
 mod header;
+mod random;
 mod refusal;
 
 use std::{
     env, fs,
     io::{self, Read},
     path::Path,
-    sync::Arc,
+    sync::{Arc, LazyLock},
 };
 
 use anyhow::{Context, Result, anyhow};
@@ -20,10 +22,16 @@ use libtest_mimic::Trial;
 use manykind::Device;
 use serde::{Deserialize, Serialize};
 
-use crate::Case;
+use crate::{Case, generated::Generated};
 use checkout::Checkout;
+pub use random::QUICK_SEEDS;
 
 const RECORDING: &str = "conformance.postcard.gz";
+const DEVICES: [Device; 3] = [Device::Reference, Device::Cpu, Device::Cuda];
+
+/// Whether there is a GPU, or why not.
+static GPU: LazyLock<Result<(), String>> =
+    LazyLock::new(|| Device::Cuda.probe().map(drop).map_err(|error| error.to_string()));
 
 /// Models and what is expected of them.
 pub struct Suite(Source);
@@ -38,6 +46,8 @@ struct Recording {
     /// By name. `None` if its map was absent.
     cases: Vec<(String, Option<Case>)>,
     refused: Vec<File>,
+    /// By seed, from 0.
+    generated: Vec<Case>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -71,15 +81,16 @@ impl Suite {
         Ok(Self(Source::Recording(read().with_context(|| format!("cannot read {}", path.display()))?)))
     }
 
-    /// Writes the models, their scenarios and rustc's outcomes into `folder`.
-    pub fn record(&self, folder: &Path) -> Result<()> {
+    /// Writes the models, their scenarios and rustc's outcomes into `folder`, with that many `generated` models.
+    pub fn record(&self, folder: &Path, generated: u64) -> Result<()> {
         let mut cases = Vec::new();
         for (number, (name, available)) in self.models().into_iter().enumerate() {
             let case =
                 available.then(|| self.case(number)).transpose().with_context(|| format!("in {name}"))?;
             cases.push((name, case));
         }
-        let bytes = postcard::to_stdvec(&Recording { cases, refused: self.refused().to_vec() })?;
+        let generated = Generated::new(0..generated).cases(self.checkout()?.oracle()?)?;
+        let bytes = postcard::to_stdvec(&Recording { cases, refused: self.refused().to_vec(), generated })?;
         let write = || {
             fs::create_dir_all(folder)?;
             let partial = folder.join(RECORDING).with_extension("partial");
@@ -92,13 +103,11 @@ impl Suite {
         write().with_context(|| format!("cannot write into {}", folder.display()))
     }
 
-    /// One trial for each model and device, and one for each refused model.
+    /// One trial for each model and device, one for each refused model, and a quick share of random ones.
     ///
     /// Without a GPU, the `cuda` trials are ignored and `nvrtc` trials compile their code instead.
     /// `MANYKIND_REQUIRE_GPU=1` makes them fail.
     pub fn trials(self) -> Vec<Trial> {
-        let gpu = Device::Cuda.probe().map_err(|error| error.to_string());
-        let gpu_required = env::var_os("MANYKIND_REQUIRE_GPU").is_some_and(|value| value == "1");
         let suite = Arc::new(self);
         let mut trials = suite.rustc_trials();
         for (number, file) in suite.refused().iter().enumerate() {
@@ -106,21 +115,36 @@ impl Suite {
             trials.push(suite.trial(name, move |suite| refusal::check(&suite.refused()[number])));
         }
         for (number, (name, available)) in suite.models().into_iter().enumerate() {
-            for device in [Device::Reference, Device::Cpu, Device::Cuda] {
-                let obstacle = gpu.clone().err().filter(|_| device == Device::Cuda);
-                let ignored = !available || (obstacle.is_some() && !gpu_required);
-                let trial = suite.trial(format!("{device}::{name}"), move |suite| match obstacle {
-                    Some(reason) => Err(anyhow!("this trial needs a GPU: {reason}")),
-                    None => suite.case(number)?.check(device),
-                });
-                trials.push(trial.with_ignored_flag(ignored));
+            for device in DEVICES {
+                let check = move |suite: &Self| suite.case(number)?.check(device);
+                let trial = suite.device_trial(device, &name, check);
+                trials.push(if available { trial } else { trial.with_ignored_flag(true) });
             }
-            if gpu.is_err() && available {
+            if GPU.is_err() && available {
                 let compiles = move |suite: &Self| suite.case(number)?.check_cuda_compiles();
                 trials.push(suite.trial(format!("nvrtc::{name}"), compiles));
             }
         }
+        for device in DEVICES {
+            trials.push(suite.device_trial(device, "loop_budget", move |_| budget::check(device)));
+        }
+        trials.extend(suite.quick_random_trials());
         trials
+    }
+
+    fn device_trial(
+        self: &Arc<Self>,
+        device: Device,
+        name: &str,
+        run: impl FnOnce(&Self) -> Result<()> + Send + 'static,
+    ) -> Trial {
+        let obstacle = GPU.as_ref().err().filter(|_| device == Device::Cuda);
+        let gpu_required = env::var_os("MANYKIND_REQUIRE_GPU").is_some_and(|value| value == "1");
+        let trial = self.trial(format!("{device}::{name}"), move |suite| match obstacle {
+            Some(reason) => Err(anyhow!("this trial needs a GPU: {reason}")),
+            None => run(suite),
+        });
+        trial.with_ignored_flag(obstacle.is_some() && !gpu_required)
     }
 
     /// Trials of the model files themselves, which leave manykind out.

@@ -1,0 +1,160 @@
+//! Generated models: builds them in batches, checks them, and shrinks those that fail.
+
+use std::{
+    mem::discriminant,
+    ops::Range,
+    sync::{
+        Mutex, OnceLock, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Error, Result, anyhow};
+use manykind::{Device, Model};
+use manykind_modelgen::{self as modelgen, generate, shrink};
+
+use crate::{Case, Oracle, Program, Rounding, Scenario, check::Discord};
+
+const BATCH: u64 = 16;
+/// `standard` costs a second compilation of each plan, so one seed in this many gets it.
+const STANDARD_EVERY: u64 = 4;
+const SHRINK_TIME: Duration = Duration::from_secs(120);
+
+pub struct Generated {
+    seeds: Range<u64>,
+    batches: Vec<Batch>,
+    shrunk: Mutex<Vec<Symptom>>,
+}
+
+#[derive(Default)]
+struct Batch {
+    is_claimed: AtomicBool,
+    programs: OnceLock<Vec<Result<Program>>>,
+}
+
+/// What a smaller model must still show to count as the same failure.
+#[derive(Clone, PartialEq)]
+struct Symptom {
+    discord: Discord,
+    /// The first line of the innermost error, without names or numbers.
+    words: Vec<String>,
+}
+
+impl Generated {
+    pub fn new(seeds: Range<u64>) -> Self {
+        let batches = seeds.clone().step_by(BATCH as usize).map(|_| Batch::default()).collect();
+        Self { seeds, batches, shrunk: Mutex::default() }
+    }
+
+    pub fn case(&self, oracle: &Oracle, seed: u64) -> Result<Case> {
+        let (number, position) = ((seed - self.seeds.start) / BATCH, (seed - self.seeds.start) % BATCH);
+        let programs = &self.batches[number as usize].programs;
+        // While another thread builds this batch, the time goes into the next ones.
+        for next in (number as usize..self.batches.len()).take(cores()) {
+            if programs.get().is_none() && !self.batches[next].is_claimed.swap(true, Ordering::Relaxed) {
+                self.build(oracle, next);
+            }
+        }
+        let program = self.build(oracle, number as usize)[position as usize].as_ref();
+        let case = program
+            .map_err(|error| anyhow!("{error:#}"))
+            .and_then(|program| natively(&generate(seed), program));
+        case.with_context(|| format!("rustc gives no outcome for seed {seed}"))
+    }
+
+    fn build(&self, oracle: &Oracle, batch: usize) -> &[Result<Program>] {
+        self.batches[batch].programs.get_or_init(|| {
+            let seeds = self.seeds.clone().skip(batch * BATCH as usize).take(BATCH as usize);
+            oracle.build_all(&seeds.map(|seed| generate(seed).source).collect::<Vec<_>>())
+        })
+    }
+
+    /// Every case, by seed.
+    pub fn cases(&self, oracle: &Oracle) -> Result<Vec<Case>> {
+        let next = Mutex::new(0..self.batches.len());
+        thread::scope(|scope| {
+            for _ in 0..cores() {
+                scope.spawn(|| {
+                    std::iter::from_fn(|| next.lock().ok()?.next())
+                        .for_each(|batch| _ = self.build(oracle, batch))
+                });
+            }
+        });
+        self.seeds.clone().map(|seed| self.case(oracle, seed)).collect()
+    }
+
+    /// Adds a small model to a failure. That takes minutes, so only the first of each sort gets one.
+    pub fn shrunk(&self, oracle: &Oracle, seed: u64, error: Error) -> Error {
+        let Some(symptom) = Symptom::of(&error).filter(|symptom| self.is_first(symptom)) else {
+            return error;
+        };
+        let (deadline, mut last) = (Instant::now() + SHRINK_TIME, error);
+        let small = shrink(&generate(seed), |candidate| {
+            let failure = (Instant::now() < deadline).then(|| symptom.shown_by(oracle, candidate)).flatten();
+            failure.map(|failure| last = failure).is_some()
+        });
+        anyhow!("{last:#}\n\nshrunk, with the labels {:?}:\n{}", small.labels, small.source)
+    }
+
+    fn is_first(&self, symptom: &Symptom) -> bool {
+        let mut shrunk = self.shrunk.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_alike = |other: &Symptom| {
+            discriminant(&other.discord) == discriminant(&symptom.discord) && other.words == symptom.words
+        };
+        let is_first = !shrunk.iter().any(is_alike);
+        shrunk.extend(is_first.then(|| symptom.clone()));
+        is_first
+    }
+}
+
+pub fn check(case: &Case, seed: u64, device: Device) -> Result<()> {
+    if seed.is_multiple_of(STANDARD_EVERY) { case.check(device) } else { case.check_exact(device) }
+}
+
+pub fn with_command(error: Error, seed: u64, device: Device) -> Error {
+    anyhow!(
+        "seed {seed}: {error:#}\n\nto repeat and shrink it, in a checkout:\n    \
+         cargo run -p manykind-conformance -- generated --seeds {seed} --device {device}"
+    )
+}
+
+impl Symptom {
+    fn of(error: &Error) -> Option<Self> {
+        let discord = error.downcast_ref::<Discord>()?.clone();
+        let cause = error.root_cause().to_string();
+        // A difference of values is one sort, whatever the values; one of faults is another.
+        let line = cause.lines().next().filter(|line| !line.ends_with("values differ")).unwrap_or_default();
+        let unquoted = line.split('`').step_by(2).flat_map(str::split_whitespace);
+        let words =
+            unquoted.filter(|word| word.chars().all(char::is_alphabetic)).map(str::to_owned).collect();
+        Some(Self { discord, words })
+    }
+
+    /// The failure of `candidate`, if rustc builds it and it fails in this way.
+    fn shown_by(&self, oracle: &Oracle, candidate: &modelgen::Case) -> Option<Error> {
+        // manykind answers much sooner than rustc.
+        if Model::parse("model.rs", &candidate.source).is_err() != (self.discord == Discord::Refused) {
+            return None;
+        }
+        let case = natively(candidate, &oracle.build(&candidate.source).ok()?).ok()?;
+        case.check_again(&self.discord).err().filter(|error| Self::of(error).as_ref() == Some(self))
+    }
+}
+
+fn natively(model: &modelgen::Case, program: &Program) -> Result<Case> {
+    let modelgen::Case { source, shape, labels, steps, seed } = model.clone();
+    let scenario = Scenario { shape, labels: Some(labels), seed, steps };
+    let outcome = program.run(&scenario)?;
+    Ok(Case {
+        name: format!("generated_{seed}.rs"),
+        source,
+        rounding: Rounding::Exact,
+        runs: vec![(scenario, outcome)],
+    })
+}
+
+fn cores() -> usize {
+    thread::available_parallelism().map_or(1, usize::from)
+}
