@@ -165,13 +165,6 @@ impl Checker<'_, '_> {
             return Ok(whole.kind);
         };
         let span = Span::of(rest);
-        if mode == Some(true) || rest.by_ref.is_some() && rest.mutability.is_some() {
-            return Err(outside(
-                span,
-                "mutable borrows of part of an array",
-                "loop over the range of indices instead",
-            ));
-        }
         let ty = Ty::array(whole.ty.args[0].clone(), whole.parts().len() + 1 - array.elems.len());
         let kind = self.binding(&syn::PatIdent { subpat: None, ..rest.clone() }, &ty, mode, bound)?;
         Ok(PatternKind::Window { start, both: vec![whole, Pattern { kind, ty, span }] })
@@ -251,6 +244,9 @@ impl Checker<'_, '_> {
     /// A literal or constant in a pattern.
     fn limit(&mut self, syntax: &syn::Expr, ty: &Ty) -> Result<Expr> {
         let value = self.expr(syntax, None)?;
+        if value.ty.is_ref() && matches!(value.kind, ExprKind::Const(_)) {
+            return Err(super::constant_patterns::holds_reference(value.span));
+        }
         self.unify(&value.ty, ty, value.span)?;
         match value.kind {
             ExprKind::Local(_) => Err(error(

@@ -27,15 +27,16 @@ pub enum Res {
 type Trail = Vec<(ModuleId, Namespace, String)>;
 
 /// Names of `std` that users reach for, and what to do instead.
-const MISSING: [(&[&str], &str, &str); 4] = [
+const MISSING: [(&[&str], &str, &str); 5] = [
+    (&["Drop"], "destructors", "call a method where the value's use ends"),
     (&["String", "str", "char"], "strings and characters", "use numbers or an enum"),
     (
         &["Box", "Rc", "Arc", "HashMap", "BTreeMap", "VecDeque"],
         "heap types",
         "use an array of fixed length, or a table in the parameters",
     ),
-    (&["i128", "u128", "f16", "f128"], "numbers of this width", "use a type of 8 to 64 bits"),
-    (&["Result", "Ok", "Err"], "`Result` values", "return an `Option`, or stop the run with `panic!`"),
+    (&["i128", "u128", "f16", "f128"], "numbers of other widths", "use a type of 8 to 64 bits"),
+    (&["Result", "Ok", "Err"], "results", "return an `Option`, or stop the run with `panic!`"),
 ];
 
 impl Items<'_> {
@@ -237,9 +238,22 @@ impl Items<'_> {
                     }
                 }
             };
-            as_type.or_else(|cause| {
-                as_value.map_err(|other| if other.message.contains("private") { other } else { cause })
-            })?;
+            as_type
+                .or_else(|cause| {
+                    as_value.map_err(|other| if other.message.contains("private") { other } else { cause })
+                })
+                .map_err(|mut cause| {
+                    if cause.message.starts_with("cannot find") {
+                        cause.message =
+                            format!("unresolved import: {}", cause.message.replace("type or module ", ""));
+                    }
+                    cause
+                })?;
+            let reaches = |(space, found): (Namespace, bool)| found && self.can_export(module, import, space);
+            if !spaces.into_iter().zip(found).any(reaches) {
+                let message = format!("`{name}` is private, and cannot be re-exported");
+                return Err(error(import.span, message, "mark it `pub` where it is defined"));
+            }
             for (space, _) in spaces.into_iter().zip(found).filter(|&(_, found)| found && name != "_") {
                 if taken.contains(&(space, name))
                     || self.modules[module].names.contains_key(&(space, name.clone()))
@@ -254,6 +268,24 @@ impl Items<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether what a `use` names is visible wherever the `use` itself is.
+    fn can_export(&self, module: ModuleId, import: &Import, space: Namespace) -> bool {
+        let path: Vec<&syn::Ident> = import.path.iter().collect();
+        let [home @ .., last] = &path[..] else { return true };
+        let home = if home.is_empty() {
+            Ok((Res::Module(module), 0))
+        } else {
+            self.resolve(module, home, Namespace::Type)
+        };
+        let Ok((Res::Module(home), _)) = home else { return true };
+        match self.member(home, space, &name(last), &mut Trail::new()) {
+            Ok(Some((_, limit @ Some(_)))) => {
+                import.visibility.is_some_and(|within| self.can_see(within, limit))
+            }
+            _ => true,
+        }
     }
 
     /// Whether the methods of a trait can be called in `from`.
@@ -290,7 +322,7 @@ impl Items<'_> {
     ) -> Box<Diagnostic> {
         let name = name(ident);
         if let Some((_, what, help)) = MISSING.iter().find(|row| row.0.contains(&name.as_str())) {
-            return outside(ident.span(), what, *help);
+            return outside(ident.span(), &format!("{what}, such as `{name}`,"), *help);
         }
         let what = if space == Namespace::Type { "type or module" } else { "value" };
         if !lexical {
