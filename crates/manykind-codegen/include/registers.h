@@ -200,6 +200,15 @@ MK_GATHER(gather8_nu64, u64, nu64, nu64, "qq", 8)
     __asm__("vpmovzx" letter "d %1, %0" : "=v"(result) : "m"(*(const lanes_##T *)items)); \
     return result;                                                                       \
   }
+#elif defined(__aarch64__)
+#define MK_LENGTHEN_u8 "ldr %s0, %1\nuxtl %0.8h, %0.8b"
+#define MK_LENGTHEN_u16 "ldr %d0, %1"
+#define MK_WIDEN(T, letter)                                                                       \
+  MK_INLINE nu32 widen_##T(const void *items) {                                                   \
+    nu32 result;                                                                                  \
+    __asm__(MK_LENGTHEN_##T "\nuxtl %0.4s, %0.4h" : "=w"(result) : "Q"(*(const lanes_##T *)items)); \
+    return result;                                                                                \
+  }
 #else
 #define MK_WIDEN(T, letter) \
   MK_INLINE nu32 widen_##T(const void *items) { return __builtin_convertvector(*(const lanes_##T *)items, nu32); }

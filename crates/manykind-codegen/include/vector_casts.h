@@ -49,6 +49,15 @@ MK_INLINE vbool vwrap_bool(vu32 a) { return MK_EACH(bool, 32, a.r[i] != 0); }
 
 MK_TO_FLOAT(f32, 32, f64, 64)
 MK_TO_FLOAT(f64, 64, f32, 32)
+
+// NEON converts integers only at the width of the float.
+#ifdef __aarch64__
+#undef MK_CONVERT_64_32
+#undef MK_CONVERT_32_64
+#define MK_CONVERT_64_32(To, From, a) MK_CONVERT_64_64(To, i64, vi64_from_##From(a))
+#define MK_CONVERT_32_64(To, From, a) v##To##_from_i64(MK_CONVERT_64_64(i64, From, a))
+#endif
+
 MK_FLOAT_CASTS(i32, 32, -0x7fffffff - 1, 0x7fffffff)
 MK_FLOAT_CASTS(u32, 32, 0u, 0xffffffffu)
 MK_FLOAT_CASTS(i64, 64, -0x7fffffffffffffffll - 1, 0x7fffffffffffffffll)

@@ -13,6 +13,21 @@ pub enum Dialect {
     Vector(usize),
 }
 
+/// What the C is written for.
+pub const C_OPTIONS: [&str; 8] = [
+    "-std=gnu11",
+    "-O2",
+    // Some compilers only warn of these, and each would be a fault of ours with a wrong result.
+    "-Werror=incompatible-pointer-types",
+    "-Werror=implicit-function-declaration",
+    "-ffp-contract=off",
+    "-fno-math-errno",
+    // Kinds overlay the same bytes with different types.
+    "-fno-strict-aliasing",
+    // Vectors are explicit, so the scalar plans stay scalar.
+    "-fno-tree-vectorize",
+];
+
 const VECTOR_HEADERS: [&str; 4] = [
     include_str!("../include/registers.h"),
     include_str!("../include/vector.h"),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use manykind_ir::{
     Builder, Function, Input, Invalid, LookupId, Scalar, Slot, Stmt, classify, lower_geometry, mask,
-    validate, walk_mut,
+    validate, walk, walk_mut,
 };
 use manykind_plan::{Blueprint, ControlBlock, Domain, Job, Target, Work};
 
@@ -106,12 +106,20 @@ impl<'a> Kernel<'a> {
 
     /// Adds the copies to second buffers. No simplification may follow, as it would take them for idle.
     fn carry(&self, function: Function, phase: usize, kind: usize) -> Function {
+        let mut carried = self.blueprint.carried(phase, kind);
+        carried.retain(|&slot| {
+            let mut is_left_out = false;
+            walk(&function.body, &mut |stmt| {
+                is_left_out |= matches!(stmt, Stmt::Write { slots, .. } if slots.iter().all(|new| new.0 != slot));
+            });
+            is_left_out
+        });
         let (mut builder, mut body) = Builder::resume(function);
         let old = |slot| match slot {
             Slot::KIND => (slot, builder.number(Scalar::U8, kind as i128)),
             _ => (slot, builder.input(Input::Own(slot), self.blueprint.model.slot_type(slot))),
         };
-        let carried: Vec<_> = self.blueprint.carried(phase, kind).into_iter().map(old).collect();
+        let carried: Vec<_> = carried.into_iter().map(old).collect();
         walk_mut(&mut body, &mut |stmt| {
             if let Stmt::Write { slots, .. } = stmt {
                 let unchanged: Vec<_> =

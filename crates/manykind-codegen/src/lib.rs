@@ -14,5 +14,6 @@ mod writer;
 
 pub use arguments::{Argument, Buffer};
 pub use by_lane::{ByLane, Vectors};
+pub use dialect::{C_OPTIONS, Dialect};
 pub use fault::{FAULT_RECORD_WORDS, decode_fault};
 pub use unit::{Entry, Sources, Unit, generate};

@@ -75,6 +75,13 @@ impl Body<'_, '_> {
         let multiply_add =
             |a: &str, b: &str, c: &str| calls.call("add", index, &[&calls.call("mul", index, &[a, b]), c]);
         let (array, item) = match memory {
+            Memory::Local(local) if calls.is_vector() && !self.varying.local(local) => {
+                return self.kernel.gather(
+                    held(inst.ty),
+                    &format!("local{}", self.locals[&local]),
+                    &wide_component,
+                );
+            }
             Memory::Local(local) => {
                 return match self.varying_component(local, component) {
                     Some(place) => calls.call("pick", held(inst.ty), &[&place]),

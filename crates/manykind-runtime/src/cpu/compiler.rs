@@ -5,24 +5,10 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use libloading::Library;
-use manykind_codegen::Vectors;
+use manykind_codegen::{C_OPTIONS, Vectors};
 
 use crate::cache::Cache;
 use crate::{Error, Result};
-
-const OPTIONS: [&str; 9] = [
-    "-std=gnu11",
-    "-O2",
-    "-fPIC",
-    "-shared",
-    "-w",
-    "-ffp-contract=off",
-    "-fno-math-errno",
-    // Kinds overlay the same bytes with different types.
-    "-fno-strict-aliasing",
-    // Vectors are explicit, so the scalar plans stay scalar.
-    "-fno-tree-vectorize",
-];
 
 pub struct Compiler {
     program: OsString,
@@ -75,7 +61,7 @@ impl Compiler {
     pub fn load(&self, source: &str) -> Result<Library> {
         let code = self
             .cache
-            .get(&[&self.identity, &self.march, &OPTIONS.join(" "), source], || self.compile(source))?;
+            .get(&[&self.identity, &self.march, &C_OPTIONS.join(" "), source], || self.compile(source))?;
         // A private copy is loaded, so nothing that happens to the cache can reach running code.
         let mut file = tempfile::NamedTempFile::with_suffix(".so").map_err(failed)?;
         file.write_all(&code).map_err(failed)?;
@@ -90,7 +76,8 @@ impl Compiler {
         let mut command = Command::new(&self.program);
         let run = command
             .arg(&self.march)
-            .args(OPTIONS)
+            .args(C_OPTIONS)
+            .args(["-fPIC", "-shared"])
             .arg(&input)
             .arg("-o")
             .arg(&output)
