@@ -110,7 +110,8 @@ impl<'a> Kernel<'a> {
         carried.retain(|&slot| {
             let mut is_left_out = false;
             walk(&function.body, &mut |stmt| {
-                is_left_out |= matches!(stmt, Stmt::Write { slots, .. } if slots.iter().all(|new| new.0 != slot));
+                is_left_out |=
+                    matches!(stmt, Stmt::Write { slots, .. } if slots.iter().all(|new| new.0 != slot));
             });
             is_left_out
         });
