@@ -4,6 +4,7 @@
 
 mod check;
 mod diagnostic;
+mod grammar;
 mod items;
 mod limits;
 mod lower;
@@ -44,6 +45,7 @@ pub fn compile(source: &str) -> Result<manykind_ir::Model, Box<Diagnostic>> {
 fn translate(source: &str) -> Result<manykind_ir::Model, Box<Diagnostic>> {
     let (library, model) = (syn::parse_str(LIBRARY)?, parse::parse(source)?);
     let cx = Context::new(Items::collect(&library, &model)?);
+    grammar::check(&model, source)?;
     cx.check_declarations()?;
     let roles = Roles::find(&cx)?;
     cx.check_bodies()?;

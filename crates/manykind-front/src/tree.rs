@@ -13,8 +13,11 @@ pub struct Body {
     pub locals: Vec<Local>,
     /// Every function and constant that it names.
     pub uses: Vec<(Instance, Span)>,
+    /// In a constant, overflow is an error even in a release build. In a `const fn` it wraps.
+    pub traps_overflow: bool,
 }
 
+#[derive(Clone)]
 pub struct Local {
     pub name: String,
     pub ty: Ty,
@@ -70,6 +73,8 @@ pub enum ExprKind {
     And(Box<Expr>, Box<Expr>),
     Or(Box<Expr>, Box<Expr>),
     Cast(Box<Expr>),
+    /// `const { .. }`.
+    InlineConst(Box<Expr>),
     /// Gives an expression that never ends the type that its place needs.
     Unreachable(Box<Expr>),
     /// `let` in a condition.
@@ -226,7 +231,11 @@ impl Expr {
             }
             K::Table { rows, count } => rows.iter_mut().chain(count.as_deref_mut()).collect(),
             K::Repeat(one) | K::Field(one, _) | K::Deref(one) | K::Borrow(one) | K::Cast(one) => vec![one],
-            K::Unreachable(one) | K::Loop(_, one) | K::Break(_, one) | K::Return(one) => vec![one],
+            K::Unreachable(one)
+            | K::InlineConst(one)
+            | K::Loop(_, one)
+            | K::Break(_, one)
+            | K::Return(one) => vec![one],
             K::Index(a, b) | K::Assign(a, b) | K::AssignWith(_, a, b) | K::And(a, b) | K::Or(a, b) => {
                 vec![a, b]
             }

@@ -95,6 +95,10 @@ impl Checker<'_, '_> {
 
     fn unknown_value(&self, ident: &syn::Ident) -> Box<crate::Diagnostic> {
         let mut diagnostic = self.cx.items.unknown(self.scope.module, ident, Namespace::Value, true);
+        if self.in_scope.iter().any(|&local| self.locals[local].name == name(ident)) {
+            let message = format!("attempt to use the variable `{ident}` in a constant");
+            return error(ident.span(), message, "remove the `const`");
+        }
         let locals = self.in_scope.iter().map(|&local| self.locals[local].name.as_str());
         diagnostic.help = suggest(&name(ident), locals, &diagnostic.help);
         diagnostic
@@ -218,7 +222,7 @@ impl Checker<'_, '_> {
         Ok(Expr::new(kind, ty, span))
     }
 
-    pub(super) fn call(&mut self, call: &syn::ExprCall) -> Result<Expr> {
+    pub(super) fn call(&mut self, call: &syn::ExprCall, expected: Option<&Ty>) -> Result<Expr> {
         let name_span = Span::of(&call.func);
         let not_callable = || {
             error(name_span, "expected a function", "only a named function or a tuple variant can be called")
@@ -235,6 +239,10 @@ impl Checker<'_, '_> {
             }
             Meaning::Constructor(ty, variant) => {
                 self.require_form(&ty, variant, true, name_span)?;
+                // What is wanted of the whole decides how the arguments are coerced.
+                if let Some(expected) = expected {
+                    self.infer.unify(&ty, expected);
+                }
                 let args = self.arguments(&call.args, &self.cx.field_types(&ty, variant)?, name_span)?;
                 Ok(Expr::new(
                     ExprKind::Record { variant, fields: args.into_iter().enumerate().collect(), base: None },

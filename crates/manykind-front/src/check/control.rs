@@ -21,17 +21,20 @@ enum Sort {
     Loop,
     /// `while` and `for`, whose `break` takes no value.
     Counted,
+    /// A `while`, in its condition. Only a jump with a label may leave from there.
+    Condition,
 }
 
 /// The common type of several branches. Those that never end have no say in it.
 struct Merge {
     ty: Option<Ty>,
+    is_given: bool,
     has_value: bool,
 }
 
 impl Merge {
     fn new(expected: Option<&Ty>) -> Self {
-        Self { ty: expected.cloned(), has_value: false }
+        Self { ty: expected.cloned(), is_given: expected.is_some(), has_value: false }
     }
 
     fn finish(self) -> Ty {
@@ -46,6 +49,9 @@ impl Checker<'_, '_> {
         }
         merge.has_value = true;
         let ty = merge.ty.get_or_insert_with(|| branch.ty.clone());
+        if !merge.is_given {
+            self.weaken(ty, &branch.ty);
+        }
         self.coerce(branch, ty)
     }
 
@@ -55,6 +61,25 @@ impl Checker<'_, '_> {
         let checked = check(self);
         self.diverges = before;
         checked
+    }
+
+    /// As [`Checker::perhaps`], and also says whether that code can never be passed.
+    fn apart<T>(&mut self, check: impl FnOnce(&mut Self) -> Result<T>) -> Result<(T, bool)> {
+        self.perhaps(|checker| {
+            checker.diverges = false;
+            Ok((check(checker)?, checker.diverges))
+        })
+    }
+
+    /// `const { .. }` sees no variable, loop or function around it.
+    pub(super) fn inline_constant(&mut self, block: &syn::Block, expected: Option<&Ty>) -> Result<Expr> {
+        let outer =
+            (std::mem::take(&mut self.by_name), std::mem::take(&mut self.targets), self.result.take());
+        let value = self.block(block, None, expected);
+        (self.by_name, self.targets, self.result) = outer;
+        let value = value?;
+        let ty = value.ty.clone();
+        Ok(value.wrap(ExprKind::InlineConst, ty))
     }
 
     /// Runs `check` with a new target for `break`, and returns the target too.
@@ -189,44 +214,49 @@ impl Checker<'_, '_> {
     pub(super) fn branch(&mut self, mut syntax: &syn::ExprIf, expected: Option<&Ty>) -> Result<Expr> {
         let (start, mut merge, mut branches) =
             (Span::from(syntax.if_token.span), Merge::new(expected), Vec::new());
-        let before = self.diverges;
-        let otherwise = loop {
-            let (condition, body) = self.scoped(|checker| {
-                Ok((checker.condition(&syntax.cond)?, checker.block(&syntax.then_branch, None, expected)?))
+        let mut ends = Vec::new();
+        let (otherwise, otherwise_ends) = loop {
+            let ((condition, condition_ends), (body, body_ends)) = self.scoped(|checker| {
+                let condition = checker.apart(|checker| checker.condition(&syntax.cond))?;
+                Ok((condition, checker.apart(|checker| checker.block(&syntax.then_branch, None, expected))?))
             })?;
             let body = self.merge(&mut merge, body)?;
             let span = body.span;
             branches.push((condition, body));
+            ends.push((condition_ends, body_ends));
             match syntax.else_branch.as_ref().map(|(_, otherwise)| &**otherwise) {
                 Some(syn::Expr::If(next)) => syntax = next,
-                Some(otherwise) => break self.expr(otherwise, expected)?,
-                None => break Expr::unit(start.to(span)),
+                Some(otherwise) => break self.apart(|checker| checker.expr(otherwise, expected))?,
+                None => break (Expr::unit(start.to(span)), false),
             }
         };
         let otherwise = Box::new(self.merge(&mut merge, otherwise)?);
-        self.diverges = before;
+        self.diverges |=
+            ends.iter().rfold(otherwise_ends, |rest, &(condition, body)| condition || body && rest);
         let span = start.to(otherwise.span);
         Ok(Expr::new(ExprKind::If(branches, otherwise), merge.finish(), span))
     }
 
     pub(super) fn choice(&mut self, syntax: &syn::ExprMatch, expected: Option<&Ty>) -> Result<Expr> {
         let value = self.expr(&syntax.expr, None)?;
-        let (mut merge, mut arms) = (Merge::new(expected), Vec::new());
+        let (mut merge, mut arms, mut all_end) = (Merge::new(expected), Vec::new(), true);
         // rustc checks all patterns first, which can settle the value's type for the bodies.
         let patterns = syntax
             .arms
             .iter()
             .map(|arm| self.pattern_among(unguarded(&arm.pat).0, &value.ty, &mut Vec::new()));
         for (arm, pattern) in syntax.arms.iter().zip(patterns.collect::<Result<Vec<_>>>()?) {
-            let (guard, body) = self.perhaps(|checker| {
+            let (guard, (body, ends)) = self.perhaps(|checker| {
                 checker.scoped(|checker| {
                     pattern.bindings().into_iter().for_each(|local| checker.bring_into_scope(local));
                     let guard = unguarded(&arm.pat).1.map(|guard| checker.condition(guard)).transpose()?;
-                    Ok((guard, checker.expr(&arm.body, expected)?))
+                    Ok((guard, checker.apart(|checker| checker.expr(&arm.body, expected))?))
                 })
             })?;
             arms.push(Arm { pattern, guard, body: self.merge(&mut merge, body)? });
+            all_end &= ends;
         }
+        self.diverges |= all_end;
         let span = Span::from(syntax.match_token.span).to(syntax.brace_token.span.close());
         Ok(Expr::new(ExprKind::Match(Box::new(value), arms), merge.finish(), span))
     }
@@ -246,11 +276,14 @@ impl Checker<'_, '_> {
 
     pub(super) fn while_loop(&mut self, syntax: &syn::ExprWhile) -> Result<Expr> {
         let span = Span::from(syntax.while_token.span).to(syntax.body.brace_token.span.close());
-        let (turn, target) = self.within(syntax.label.as_ref(), Sort::Counted, None, |checker, label| {
-            let branch = (checker.condition(&syntax.cond)?, checker.loop_body(&syntax.body)?);
-            let leave = Expr::unit(span).wrap(|unit| ExprKind::Break(label, unit), Ty::never());
-            Ok(Expr::new(ExprKind::If(vec![branch], Box::new(leave)), Ty::unit(), span))
-        })?;
+        let (turn, target) =
+            self.within(syntax.label.as_ref(), Sort::Condition, None, |checker, label| {
+                let (condition, own) = (checker.condition(&syntax.cond)?, checker.targets.len() - 1);
+                checker.targets[own].sort = Sort::Counted;
+                let branch = (condition, checker.loop_body(&syntax.body)?);
+                let leave = Expr::unit(span).wrap(|unit| ExprKind::Break(label, unit), Ty::never());
+                Ok(Expr::new(ExprKind::If(vec![branch], Box::new(leave)), Ty::unit(), span))
+            })?;
         Ok(turn.wrap(|turn| ExprKind::Loop(target.label, turn), Ty::unit()))
     }
 
@@ -273,8 +306,11 @@ impl Checker<'_, '_> {
 
     fn target(&self, name: Option<&syn::Lifetime>, span: Span) -> Result<usize> {
         let Some(name) = name else {
-            let innermost =
-                self.targets.len().checked_sub(1).filter(|&last| self.targets[last].sort != Sort::Block);
+            let innermost = self
+                .targets
+                .len()
+                .checked_sub(1)
+                .filter(|&last| matches!(self.targets[last].sort, Sort::Loop | Sort::Counted));
             return innermost.ok_or_else(|| {
                 error(span, "`break` or `continue` outside of a loop", "use `return`, or name a label")
             });
@@ -293,7 +329,7 @@ impl Checker<'_, '_> {
         let span = syntax.break_token.span.into();
         let target = self.target(syntax.label.as_ref(), span)?;
         let value = match &syntax.expr {
-            Some(_) if self.targets[target].sort == Sort::Counted => {
+            Some(_) if matches!(self.targets[target].sort, Sort::Counted | Sort::Condition) => {
                 return Err(error(
                     span,
                     "`break` with a value from a `while` or `for` loop",
@@ -345,6 +381,7 @@ impl Checker<'_, '_> {
                 "use `let .. else`",
             ));
         }
+        self.run_time_only.push(span);
         let none = Expr::new(ExprKind::Record { variant: 0, fields: Vec::new(), base: None }, result, span);
         self.unwrap_or_leave(option, none.wrap(ExprKind::Return, Ty::never()))
     }

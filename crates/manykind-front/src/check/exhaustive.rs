@@ -9,7 +9,7 @@ use crate::diagnostic::{Result, Span, error};
 use crate::items::Context;
 use crate::limits;
 use crate::tree::{Arm, Expr, Pattern, PatternKind};
-use crate::ty::{Head, Ty};
+use crate::ty::{Head, Prim, Ty};
 
 pub fn require_exhaustive(cx: &Context, value: &Expr, arms: &[Arm]) -> Result<()> {
     let patterns = arms.iter().filter(|arm| arm.guard.is_none()).map(|arm| &arm.pattern);
@@ -103,7 +103,7 @@ impl Search<'_, '_> {
             _ if heads.is_empty() => vec![Case::Other],
             Head::Prim(prim) if prim.scalar.is_float() => vec![Case::Other],
             Head::Prim(prim) => {
-                let (least, greatest) = prim.scalar.range();
+                let (least, greatest) = range(prim);
                 let mut starts = BTreeSet::from([least, greatest + 1]);
                 for head in heads {
                     starts
@@ -121,14 +121,14 @@ impl Search<'_, '_> {
 
     /// The first and last integer that a pattern matches.
     fn interval(&self, pattern: &Pattern) -> Result<Option<(i128, i128)>> {
-        let Some(scalar) = pattern.ty.scalar() else { return Ok(None) };
+        let Head::Prim(prim @ Prim { scalar, .. }) = pattern.ty.head else { return Ok(None) };
         let number =
             |value: &Expr| pattern_value(self.cx, value).map(|bits| bits.map(|bits| scalar.integer(bits)));
         Ok(match &pattern.kind {
             PatternKind::Equals(value) => number(value)?.map(|only| (only, only)),
             PatternKind::Range { start, end, inclusive } => {
-                let first = start.as_ref().map_or(Ok(Some(scalar.range().0)), number)?;
-                let last = end.as_ref().map_or(Ok(Some(scalar.range().1)), number)?;
+                let first = start.as_ref().map_or(Ok(Some(range(prim).0)), number)?;
+                let last = end.as_ref().map_or(Ok(Some(range(prim).1)), number)?;
                 first.zip(last.map(|last| last - i128::from(end.is_some() && !inclusive)))
             }
             _ => None,
@@ -152,13 +152,6 @@ impl Search<'_, '_> {
         let matches = match (&head.kind, case) {
             (PatternKind::Deref(_), _) => true,
             (PatternKind::Parts { variant, .. }, Case::Variant(wanted)) => *variant == wanted,
-            // A constant without parts, such as `Kind::DEFAULT`, stands for its variant.
-            (
-                PatternKind::Equals(Expr { kind: crate::tree::ExprKind::Const(constant), .. }),
-                Case::Variant(wanted),
-            ) if parts == 0 => {
-                self.cx.constant(constant)?.first().is_none_or(|&variant| variant == wanted as u64)
-            }
             (_, Case::Between(first, last)) => {
                 self.interval(head)?.is_some_and(|interval| interval.0 <= first && last <= interval.1)
             }
@@ -171,11 +164,17 @@ impl Search<'_, '_> {
         let list = parts.join(", ");
         match (case, ty.head) {
             (Case::Between(first, _), _) if ty.scalar() == Some(Scalar::Bool) => (first == 1).to_string(),
+            (Case::Between(first, _), Head::Prim(prim)) if first > prim.scalar.range().1 => {
+                format!("{}::MAX..", prim.name())
+            }
+            (Case::Between(_, last), Head::Prim(prim)) if last < prim.scalar.range().0 => {
+                format!("..{}::MIN", prim.name())
+            }
             (Case::Between(first, last), _) if first == last => first.to_string(),
-            (Case::Between(first, last), Head::Prim(prim)) if last == prim.scalar.range().1 => {
+            (Case::Between(first, last), Head::Prim(prim)) if last == range(prim).1 => {
                 format!("{first}..")
             }
-            (Case::Between(first, last), Head::Prim(prim)) if first == prim.scalar.range().0 && first < 0 => {
+            (Case::Between(first, last), Head::Prim(prim)) if first == range(prim).0 && first < 0 => {
                 format!("..={last}")
             }
             (Case::Between(first, last), _) => format!("{first}..={last}"),
@@ -208,6 +207,12 @@ impl Search<'_, '_> {
             _ => list,
         }
     }
+}
+
+/// The width of `usize` and `isize` is not fixed, so only an open range covers their ends.
+fn range(prim: Prim) -> (i128, i128) {
+    let ((least, greatest), beyond) = (prim.scalar.range(), i128::from(prim.is_size));
+    (if least < 0 { least - beyond } else { least }, greatest + beyond)
 }
 
 fn matches_anything(pattern: &Pattern) -> bool {

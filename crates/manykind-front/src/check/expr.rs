@@ -31,7 +31,7 @@ impl Checker<'_, '_> {
                 Ok(Expr { span: inner.paren_token.span.join().into(), ..self.expr(&inner.expr, expected)? })
             }
             Syntax::Path(path) => self.path(path),
-            Syntax::Call(call) => self.call(call),
+            Syntax::Call(call) => self.call(call, expected),
             Syntax::MethodCall(call) => self.method_call(call),
             Syntax::Macro(call) => self.macro_call(&call.mac),
             Syntax::Tuple(tuple) => self.tuple(tuple, expected),
@@ -50,7 +50,7 @@ impl Checker<'_, '_> {
             Syntax::Binary(binary) => self.binary(binary),
             Syntax::Assign(assign) => self.assign(assign),
             Syntax::Block(block) => self.block(&block.block, block.label.as_ref(), expected),
-            Syntax::Const(block) => self.block(&block.block, None, expected),
+            Syntax::Const(block) => self.inline_constant(&block.block, expected),
             Syntax::If(branch) => self.branch(branch, expected),
             Syntax::Match(choice) => self.choice(choice, expected),
             Syntax::Loop(repeat) => self.endless_loop(repeat, expected),
@@ -127,9 +127,15 @@ impl Checker<'_, '_> {
     }
 
     fn array(&mut self, array: &syn::ExprArray, expected: Option<&Ty>) -> Result<Expr> {
-        let item = self.item_type(expected);
-        let items =
-            array.elems.iter().map(|syntax| self.expect(syntax, &item)).collect::<Result<Vec<_>>>()?;
+        let (mut item, mut items) = (self.item_type(expected), Vec::new());
+        let is_given = !self.infer.is_unknown(&item);
+        for syntax in &array.elems {
+            let value = self.expr(syntax, Some(&item))?;
+            if !is_given {
+                self.weaken(&mut item, &value.ty);
+            }
+            items.push(self.coerce(value, &item)?);
+        }
         let ty = Ty::array(item, items.len());
         Ok(Expr::new(ExprKind::Array(items), ty, array.bracket_token.span.join().into()))
     }
@@ -268,6 +274,7 @@ impl Checker<'_, '_> {
         if is_literal(&value) {
             self.infer.unify(&value.ty, &ty);
         }
+        let value = if ty.is_ref() { self.coerce(value, &ty)? } else { value };
         let span = value.span.to(Span::of(&cast.ty));
         Ok(Expr { span, ..value.wrap(ExprKind::Cast, ty) })
     }

@@ -1,8 +1,10 @@
 //! Ends inference, writes the final types into the tree, and makes the checks that need them.
 
+use std::rc::Rc;
+
 use manykind_ir::Scalar;
 
-use super::{Checker, access, exhaustive, needs_annotation};
+use super::{Checker, Role, access, constant_patterns, exhaustive, needs_annotation, traits};
 use crate::diagnostic::{Result, Span, error};
 use crate::items::{Context, Operator, Owner};
 use crate::tree::{Adaptor, Body, Expr, ExprKind, Instance, Iter, Pattern, PatternKind, Stmt};
@@ -29,15 +31,12 @@ struct Finisher<'f, 'c, 'a> {
     uses: Vec<(Instance, Span)>,
     /// Whether the body must be able to run at compile time.
     is_const: bool,
+    is_library: bool,
+    inline_constants: Vec<Expr>,
 }
 
 impl Checker<'_, '_> {
-    pub(super) fn finish(
-        mut self,
-        mut params: Vec<Pattern>,
-        mut value: Expr,
-        is_const: bool,
-    ) -> Result<Body> {
+    pub(super) fn finish(mut self, mut params: Vec<Pattern>, mut value: Expr, role: Role) -> Result<Body> {
         self.solve_pending()?;
         self.infer.apply_defaults();
         self.solve_pending()?;
@@ -45,17 +44,42 @@ impl Checker<'_, '_> {
             return Err(needs_annotation(*span));
         }
         let is_library = self.cx.items.is_library(self.scope.module);
-        let mut finisher = Finisher { checker: &self, uses: Vec::new(), is_const: is_const && !is_library };
+        let mut finisher = Finisher {
+            checker: &self,
+            uses: Vec::new(),
+            is_const: role != Role::Function && !is_library,
+            is_library,
+            inline_constants: Vec::new(),
+        };
         for param in &mut params {
             finisher.pattern(param)?;
+            finisher.require_sized(&param.ty, param.span)?;
             exhaustive::require_irrefutable(self.cx, param)?;
         }
         finisher.expr(&mut value)?;
-        let uses = finisher.uses;
+        let Finisher { uses, inline_constants, .. } = finisher;
         self.locals.iter_mut().for_each(|local| local.ty = self.infer.resolve(&local.ty));
-        let mut body = Body { params, value, locals: self.locals, uses };
+        let mut body = Body {
+            params,
+            value,
+            locals: self.locals,
+            uses,
+            traps_overflow: role == Role::Constant && !is_library,
+        };
         if !is_library {
             access::check(self.cx, &mut body)?;
+        }
+        // Those in a trait's own bodies may depend on `Self`, and so have no value yet.
+        let is_concrete = self.scope.generic("Self").is_none_or(|own| !matches!(own.head, Head::Opaque(_)));
+        for value in inline_constants.into_iter().filter(|_| is_concrete) {
+            let inner = Body {
+                params: Vec::new(),
+                value,
+                locals: body.locals.clone(),
+                uses: Vec::new(),
+                traps_overflow: true,
+            };
+            crate::lower::constant(self.cx, Rc::new(inner), None)?;
         }
         Ok(body)
     }
@@ -64,7 +88,19 @@ impl Checker<'_, '_> {
 impl Finisher<'_, '_, '_> {
     fn resolve(&self, ty: &mut Ty, span: Span) -> Result<()> {
         *ty = self.checker.infer.resolve(ty);
-        if ty.contains(&|head| matches!(head, Head::Var(_))) { Err(needs_annotation(span)) } else { Ok(()) }
+        if ty.contains(&|head| matches!(head, Head::Var(_))) {
+            return Err(needs_annotation(span));
+        }
+        match self.checker.cx.items.hidden_type(self.checker.scope.module, ty).filter(|_| !self.is_library) {
+            Some(name) => {
+                Err(error(span, format!("type `{name}` is private"), "mark it `pub` in its module"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn require_sized(&self, ty: &Ty, span: Span) -> Result<()> {
+        if self.checker.assumes_sized { Ok(()) } else { traits::require_sized(self.checker.cx, ty, span) }
     }
 
     fn pattern(&mut self, pattern: &mut Pattern) -> Result<()> {
@@ -74,10 +110,19 @@ impl Finisher<'_, '_, '_> {
         match &mut pattern.kind {
             PatternKind::Equals(value) => {
                 self.expr(value)?;
-                cx.require(&cx.plain_goal("PartialEq", &value.ty), value.span)
+                cx.require(&cx.plain_goal("PartialEq", &value.ty), value.span)?;
+                if let ExprKind::Const(constant) = &value.kind {
+                    *pattern = constant_patterns::spell_out(cx, constant, &value.ty, value.span)?;
+                }
+                Ok(())
             }
             PatternKind::Range { start, end, inclusive } => {
-                start.iter_mut().chain(end.iter_mut()).try_for_each(|limit| self.expr(limit))?;
+                for limit in start.iter_mut().chain(end.iter_mut()) {
+                    self.expr(limit)?;
+                    if let ExprKind::Const(constant) = &limit.kind {
+                        constant_patterns::spell_out(cx, constant, &limit.ty, limit.span)?;
+                    }
+                }
                 let Some(scalar) = pattern.ty.scalar().filter(|&scalar| scalar != Scalar::Bool) else {
                     return Err(error(
                         pattern.span,
@@ -85,8 +130,10 @@ impl Finisher<'_, '_, '_> {
                         "list the cases with `|`",
                     ));
                 };
-                let (Some(start), Some(end)) = (start, end) else { return Ok(()) };
-                let (Some(start), Some(end)) = (pattern_value(cx, start)?, pattern_value(cx, end)?) else {
+                let Some(end) = end else { return Ok(()) };
+                let least = (scalar.is_integer()).then(|| scalar.encode_integer(scalar.range().0));
+                let start = start.as_ref().map_or(Ok(least), |start| pattern_value(cx, start))?;
+                let (Some(start), Some(end)) = (start, pattern_value(cx, end)?) else {
                     return Ok(());
                 };
                 let op = if *inclusive { manykind_ir::Op::Le } else { manykind_ir::Op::Lt };
@@ -104,10 +151,15 @@ impl Finisher<'_, '_, '_> {
     }
 
     fn expr(&mut self, expr: &mut Expr) -> Result<()> {
+        let (is_inline_constant, was_const) = (matches!(expr.kind, ExprKind::InlineConst(_)), self.is_const);
+        self.is_const |= is_inline_constant;
         let (exprs, patterns) = expr.children();
         patterns.into_iter().try_for_each(|pattern| self.pattern(pattern))?;
         exprs.into_iter().try_for_each(|child| self.expr(child))?;
         self.resolve(&mut expr.ty, expr.span)?;
+        if !expr.is_place() {
+            self.require_sized(&expr.ty, expr.span)?;
+        }
         if let ExprKind::Call(instance, _) | ExprKind::Const(instance) = &mut expr.kind {
             instance.types.iter_mut().try_for_each(|ty| self.resolve(ty, expr.span))?;
             self.uses.push((instance.clone(), expr.span));
@@ -121,11 +173,17 @@ impl Finisher<'_, '_, '_> {
                 help,
             ));
         }
+        self.inline_constants.extend(is_inline_constant.then(|| expr.clone()));
+        self.is_const = was_const;
         Ok(())
     }
 
     fn runs_at_compile_time(&self, expr: &Expr) -> bool {
         match &expr.kind {
+            _ if self.checker.run_time_only.contains(&expr.span) => false,
+            ExprKind::Panic(_, shown) => shown.is_empty(),
+            ExprKind::Index(base, _) => base.ty.head == Head::Array,
+            ExprKind::Deref(base) => base.ty.is_ref(),
             ExprKind::Call(instance, _) => {
                 let function = &self.checker.cx.items.fns[instance.id];
                 function.is_const() && !matches!(function.owner, Owner::Trait(_))

@@ -134,6 +134,7 @@ impl Checker<'_, '_> {
             return Ok(None);
         };
         let (item, span) = (self.infer.fresh(super::Class::Any), Span::of(call));
+        self.run_time_only.push(span);
         let mut values = Vec::new();
         for limit in range.start.iter().chain(&range.end) {
             values.push(self.expect(limit, &item)?);

@@ -14,6 +14,12 @@ impl Checker<'_, '_> {
     pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Result<Expr> {
         let span = Span::of(&call.path).to(call.delimiter.span().close());
         let name = call.path.segments[call.path.segments.len() - 1].ident.to_string();
+        if let Some(home) =
+            call.path.segments.iter().rev().skip(1).find(|home| home.ident != "std" && home.ident != "core")
+        {
+            let message = format!("cannot find the macro `{name}!` in `{}`", home.ident);
+            return Err(error(Span::of(&call.path), message, format!("write `{name}!` alone")));
+        }
         let args = || {
             call.parse_body_with(Punctuated::<syn::Expr, syn::Token![,]>::parse_terminated)
                 .map(Vec::from_iter)
@@ -107,6 +113,7 @@ impl Checker<'_, '_> {
             tested.iter().filter_map(|arg| syn::spanned::Spanned::span(arg).source_text()).collect();
         let (holds, heading) = match tested {
             [left, right] => {
+                self.run_time_only.push(span);
                 let operator = if name == "assert_eq" { Operator::Eq } else { Operator::Ne };
                 let operands = vec![self.expr(left, None)?, self.expr(right, None)?];
                 operands.iter().try_for_each(|operand| {
@@ -114,7 +121,14 @@ impl Checker<'_, '_> {
                 })?;
                 (self.operate(operator, operands, span)?, source.join(&format!(" {} ", operator.symbol())))
             }
-            _ => (self.expect(&tested[0], &Ty::bool())?, source.concat()),
+            _ => {
+                let mut holds = self.expr(&tested[0], None)?;
+                // The macro applies `!`, which also takes a reference.
+                if self.infer.resolve(&holds.ty) == Ty::bool().reference(false) {
+                    holds = holds.wrap(ExprKind::Deref, Ty::bool());
+                }
+                (self.coerce(holds, &Ty::bool())?, source.concat())
+            }
         };
         let heading =
             format!("assertion failed: {}", heading.split_whitespace().collect::<Vec<_>>().join(" "));
@@ -149,87 +163,6 @@ impl Checker<'_, '_> {
             text.insert(0, Text::Plain(format!("{heading}: ")));
         }
         Ok(Expr::new(ExprKind::Panic(text, values), Ty::never(), span))
-    }
-
-    fn format(&mut self, literal: &syn::LitStr, args: &[syn::Expr]) -> Result<(Vec<Text>, Vec<Expr>)> {
-        let invalid = |why: &str| {
-            error(
-                literal.span(),
-                format!("invalid format string: {why}"),
-                "give one argument for each `{}`, and write `{{` for a brace",
-            )
-        };
-        let (mut names, mut values) = (Vec::new(), Vec::new());
-        for arg in args {
-            let (name, value) = match arg {
-                syn::Expr::Assign(named) => {
-                    (syn::spanned::Spanned::span(&named.left).source_text(), &*named.right)
-                }
-                _ => (None, arg),
-            };
-            names.push(name);
-            values.push(self.expr(value, None)?);
-        }
-        let (format, mut text, mut next) = (literal.value(), Vec::new(), 0..);
-        let mut rest = format.as_str();
-        while let Some(brace) = rest.find(['{', '}']) {
-            let is_escape = rest[brace..].starts_with("{{") || rest[brace..].starts_with("}}");
-            text.push(Text::Plain(rest[..brace + usize::from(is_escape)].to_owned()));
-            if is_escape {
-                rest = &rest[brace + 2..];
-                continue;
-            }
-            let (inside, after) = rest[brace..]
-                .strip_prefix('{')
-                .and_then(|open| open.split_once('}'))
-                .ok_or_else(|| invalid("unmatched brace"))?;
-            let (name, style) = inside.split_once(':').unwrap_or((inside, ""));
-            let named = names.iter().position(|given| given.as_deref() == Some(name));
-            let position = match name
-                .parse()
-                .ok()
-                .or(named)
-                .or_else(|| name.is_empty().then(|| next.next()).flatten())
-            {
-                Some(position) if position < values.len() => position,
-                Some(_) => return Err(invalid("too few arguments")),
-                None => {
-                    let mut ident: syn::Ident =
-                        syn::parse_str(name).map_err(|_| invalid("expected a name in the braces"))?;
-                    ident.set_span(literal.span());
-                    names.push(Some(name.to_owned()));
-                    values.push(self.path(&syn::ExprPath {
-                        attrs: Vec::new(),
-                        qself: None,
-                        path: ident.into(),
-                    })?);
-                    values.len() - 1
-                }
-            };
-            let debug = style.ends_with('?');
-            let ty = values[position].ty.clone();
-            self.demand(
-                self.cx.plain_goal(if debug { "Debug" } else { "Display" }, &ty),
-                values[position].span,
-            )?;
-            let digits = style
-                .split_once('.')
-                .map(|(_, digits)| digits.trim_end_matches(|c: char| !c.is_ascii_digit()));
-            text.push(Text::Argument {
-                position,
-                debug,
-                precision: digits.and_then(|digits| digits.parse::<u8>().ok()).map(usize::from),
-            });
-            rest = after;
-        }
-        text.push(Text::Plain(rest.to_owned()));
-        let is_used = |wanted| {
-            text.iter().any(|piece| matches!(*piece, Text::Argument { position, .. } if position == wanted))
-        };
-        if !(0..values.len()).all(is_used) {
-            return Err(invalid("an argument is never used"));
-        }
-        Ok((text, values))
     }
 }
 

@@ -21,10 +21,12 @@ impl Checker<'_, '_> {
         if let Some(test) = self.range_contains(call)? {
             return Ok(test);
         }
-        if is_iterator(&call.receiver) {
-            return Err(stray_iterator(&call.method));
-        }
-        let receiver = self.expr(&call.receiver, None)?;
+        let receiver = match self.expr(&call.receiver, None) {
+            Err(_) if is_iterator(&call.receiver) && self.iterator(&call.receiver).is_ok() => {
+                return Err(stray_iterator(&call.method));
+            }
+            receiver => receiver?,
+        };
         let (span, name_span) =
             (receiver.span.to(call.paren_token.span.close()), Span::from(call.method.span()));
         let steps = self.receiver_steps(&receiver)?;

@@ -2,10 +2,12 @@
 
 mod access;
 mod calls;
+mod constant_patterns;
 mod control;
 mod exhaustive;
 mod expr;
 mod finish;
+mod format;
 mod infer;
 mod iterators;
 mod macros;
@@ -16,7 +18,7 @@ mod places;
 mod traits;
 
 pub use finish::pattern_value;
-pub use traits::holds;
+pub use traits::{holds, require_sized};
 
 use rustc_hash::FxHashMap;
 
@@ -41,14 +43,28 @@ pub fn body(cx: &Context, instance: &Instance) -> Result<Body> {
         FunctionSyntax::Const(_, Some(value)) => (Vec::new(), checker.expect(value, &signature.result)?),
         _ => return Err(error(function.span, format!("`{}` has no body", function.name), "give it one")),
     };
-    checker.finish(params, value, function.is_const())
+    checker.assumes_sized = function.says_sized();
+    let role = match function.is_const() {
+        _ if function.is_constant() => Role::Constant,
+        true => Role::ConstFn,
+        false => Role::Function,
+    };
+    checker.finish(params, value, role)
 }
 
 /// An expression that is not in a function, such as an array's length.
 pub fn anonymous(cx: &Context, value: &syn::Expr, ty: &Ty, scope: &Scope) -> Result<Body> {
     let mut checker = Checker::new(cx, scope.clone());
     let value = checker.expect(value, ty)?;
-    checker.finish(Vec::new(), value, true)
+    checker.finish(Vec::new(), value, Role::Constant)
+}
+
+/// What a body belongs to.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Function,
+    ConstFn,
+    Constant,
 }
 
 struct Checker<'c, 'a> {
@@ -68,6 +84,9 @@ struct Checker<'c, 'a> {
     result: Option<Ty>,
     /// Whether the code checked last can never be passed.
     diverges: bool,
+    /// Code that is rewritten into plain steps here, but in `std` calls what a constant cannot.
+    run_time_only: Vec<Span>,
+    assumes_sized: bool,
 }
 
 impl<'c, 'a> Checker<'c, 'a> {
@@ -84,6 +103,8 @@ impl<'c, 'a> Checker<'c, 'a> {
             labels: 0,
             result: None,
             diverges: false,
+            run_time_only: Vec::new(),
+            assumes_sized: false,
         }
     }
 
@@ -183,6 +204,14 @@ impl<'c, 'a> Checker<'c, 'a> {
             _ => {}
         }
         self.unify(&from, &to, expr.span).map(|()| expr)
+    }
+
+    /// The common type of a `&mut` and a later `&` is the `&`.
+    fn weaken(&self, common: &mut Ty, next: &Ty) {
+        let (known, next) = (self.infer.shallow(common), self.infer.shallow(next));
+        if known.head == (Head::Ref { mutable: true }) && next.head == (Head::Ref { mutable: false }) {
+            *common = known.args[0].clone().reference(false);
+        }
     }
 
     fn expect(&mut self, syntax: &syn::Expr, ty: &Ty) -> Result<Expr> {

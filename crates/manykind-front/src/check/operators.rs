@@ -4,7 +4,7 @@ use syn::BinOp;
 
 use super::Checker;
 use super::infer::Class;
-use crate::diagnostic::{Result, Span, error};
+use crate::diagnostic::{Result, Span, error, outside};
 use crate::items::Operator;
 use crate::tree::{Expr, ExprKind, Stmt};
 use crate::ty::{Goal, Head, Ty};
@@ -61,6 +61,14 @@ impl Checker<'_, '_> {
     }
 
     pub(super) fn assign(&mut self, assign: &syn::ExprAssign) -> Result<Expr> {
+        if let Some(part) = unsupported_target(&assign.left) {
+            let what = "structs and `..` on the left of an assignment";
+            return Err(outside(
+                Span::of(part),
+                what,
+                "take the value apart with `let`, then assign its parts",
+            ));
+        }
         if !matches!(*assign.left, syn::Expr::Tuple(_) | syn::Expr::Array(_) | syn::Expr::Infer(_)) {
             let place = self.expr(&assign.left, None)?;
             let value = self.expect(&assign.right, &place.ty)?;
@@ -119,6 +127,16 @@ impl Checker<'_, '_> {
 pub(super) fn joined(join: fn(Box<Expr>, Box<Expr>) -> ExprKind, left: Expr, right: Expr) -> Expr {
     let span = left.span.to(right.span);
     Expr::new(join(Box::new(left), Box::new(right)), Ty::bool(), span)
+}
+
+fn unsupported_target(target: &syn::Expr) -> Option<&syn::Expr> {
+    match target {
+        syn::Expr::Tuple(syn::ExprTuple { elems, .. }) | syn::Expr::Array(syn::ExprArray { elems, .. }) => {
+            elems.iter().find_map(unsupported_target)
+        }
+        syn::Expr::Struct(_) | syn::Expr::Call(_) | syn::Expr::Range(_) => Some(target),
+        _ => None,
+    }
 }
 
 fn assignment(place: Expr, value: Expr) -> Result<Expr> {

@@ -244,6 +244,9 @@ impl Checker<'_, '_> {
     /// A literal or constant in a pattern.
     fn limit(&mut self, syntax: &syn::Expr, ty: &Ty) -> Result<Expr> {
         let value = self.expr(syntax, None)?;
+        if value.ty.is_ref() && matches!(value.kind, ExprKind::Const(_)) {
+            return Err(super::constant_patterns::holds_reference(value.span));
+        }
         self.unify(&value.ty, ty, value.span)?;
         match value.kind {
             ExprKind::Local(_) => Err(error(

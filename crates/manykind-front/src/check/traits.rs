@@ -49,6 +49,25 @@ pub fn assumptions(cx: &Context, own: &Ty) -> Result<Vec<Goal>> {
     Ok(goals)
 }
 
+/// Inside a trait, `Self` can be held by value only if a supertrait says that it is `Sized`.
+pub fn require_sized(cx: &Context, ty: &Ty, span: Span) -> Result<()> {
+    let implies_sized = |goal: &Goal| {
+        matches!(
+            cx.items.library_trait_name(goal.trait_id),
+            Some("Sized" | "Clone" | "Default" | "From" | "Into")
+        )
+    };
+    match ty.head {
+        Head::Ref { .. } => Ok(()),
+        Head::Opaque(_) if !assumptions(cx, ty)?.iter().any(implies_sized) => Err(error(
+            span,
+            "the size of `Self` is not known in this trait",
+            "give the trait the bound `: Sized` or `: Copy`",
+        )),
+        _ => ty.args.iter().try_for_each(|part| require_sized(cx, part, span)),
+    }
+}
+
 struct Solver<'s, 'a> {
     cx: &'s Context<'a>,
     infer: &'s mut Inference,

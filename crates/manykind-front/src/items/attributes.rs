@@ -26,7 +26,8 @@ const DERIVABLE: [&str; 9] =
 pub fn check_attributes(attributes: &[syn::Attribute], also: &[&str]) -> Result<()> {
     for attribute in attributes {
         let name = &attribute.path().segments[0].ident;
-        if !HARMLESS.iter().chain(also).any(|known| name == known) {
+        let is_bare_tool = attribute.path().is_ident("rustfmt") || attribute.path().is_ident("clippy");
+        if is_bare_tool || !HARMLESS.iter().chain(also).any(|known| name == known) {
             let help = "remove it: roles come from signatures, and a model is compiled in one way only";
             return Err(outside(Span::of(attribute), &format!("`{name}` attributes here"), help));
         }
@@ -48,11 +49,26 @@ pub fn is_test_only(attributes: &[syn::Attribute]) -> bool {
 }
 
 /// The integer of a `#[repr]`. Its other forms only speak of memory, which a plan lays out in its own way.
-pub fn representation(attributes: &[syn::Attribute]) -> Option<Prim> {
-    let reprs = attributes.iter().filter(|attribute| attribute.path().is_ident("repr"));
-    reprs
-        .filter_map(|attribute| attribute.parse_args::<syn::Ident>().ok())
-        .find_map(|ty| Prim::named(&ty.to_string()))
+pub fn representation(attributes: &[syn::Attribute], is_enum: bool) -> Result<Option<Prim>> {
+    let mut integer = None;
+    for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("repr")) {
+        for hint in attribute.parse_args_with(Punctuated::<syn::Meta, syn::Token![,]>::parse_terminated)? {
+            let name = hint.path().segments[0].ident.to_string();
+            match Prim::named(&name).filter(|prim| is_enum && prim.scalar.is_integer()) {
+                Some(prim) => integer = Some(prim),
+                None if ["C", "Rust", "align", "packed", "transparent"].contains(&name.as_str()) => {}
+                None => {
+                    let help = "a struct takes `C` or `align(..)`, and an enum also an integer type";
+                    return Err(error(
+                        Span::of(&hint),
+                        format!("`{name}` is not a representation for this type"),
+                        help,
+                    ));
+                }
+            }
+        }
+    }
+    Ok(integer)
 }
 
 pub fn derives(attributes: &[syn::Attribute]) -> Result<Vec<(String, Span)>> {
@@ -60,7 +76,10 @@ pub fn derives(attributes: &[syn::Attribute]) -> Result<Vec<(String, Span)>> {
     for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("derive")) {
         for path in attribute.parse_args_with(Punctuated::<syn::Path, syn::Token![,]>::parse_terminated)? {
             let (name, span) = (path.segments[path.segments.len() - 1].ident.to_string(), Span::of(&path));
-            if !DERIVABLE.contains(&name.as_str()) {
+            let home = &path.segments[0].ident;
+            if !DERIVABLE.contains(&name.as_str())
+                || path.segments.len() > 1 && home != "std" && home != "core"
+            {
                 let help = format!("a model can derive {}", DERIVABLE.join(", "));
                 return Err(error(span, format!("cannot derive `{name}`"), help));
             }

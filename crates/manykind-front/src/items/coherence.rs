@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::*;
-use crate::check::holds;
+use crate::check::{holds, require_sized};
 use crate::diagnostic::{Result, error, outside, suggest};
 use crate::parse::name;
 use crate::tree::Instance;
@@ -27,7 +27,35 @@ impl Context<'_> {
         (0..items.adts.len())
             .filter(|&id| is_own(items.adts[id].module))
             .try_for_each(|id| self.check_adt(id))?;
-        self.own_functions().try_for_each(|id| self.signature(&self.generic_instance(id)).map(drop))
+        self.own_functions().try_for_each(|id| self.check_signature(id))?;
+        items.check_lifetimes()
+    }
+
+    fn check_signature(&self, id: FnId) -> Result<()> {
+        let (function, instance) = (&self.items.fns[id], self.generic_instance(id));
+        let signature = self.signature(&instance)?;
+        if function.is_constant() && signature.result.contains(&|head| head == Head::Ref { mutable: true }) {
+            return Err(outside(function.span, "constants that hold a `&mut`", "use `&`, or a variable"));
+        }
+        // A declaration may take or give a bare `Self` of any size, but no type can be built around one.
+        for ty in signature
+            .params
+            .iter()
+            .chain([&signature.result])
+            .filter(|ty| !ty.is_ref() && !function.says_sized())
+        {
+            ty.args.iter().try_for_each(|part| require_sized(self, part, function.span))?;
+        }
+        let scope = self.scope(&instance)?;
+        let (Some(own), true) = (scope.generic("Self"), function.is_method()) else { return Ok(()) };
+        let mut targets =
+            std::iter::successors(signature.params.first(), |ty| ty.args.first().filter(|_| ty.is_ref()));
+        if !targets.any(|ty| ty == own) {
+            let message =
+                format!("invalid `self` parameter type: `{}`", self.items.show(&signature.params[0]));
+            return Err(error(function.span, message, "write `self`, `&self` or `&mut self`"));
+        }
+        Ok(())
     }
 
     pub fn check_bodies(&self) -> Result<()> {
@@ -38,7 +66,11 @@ impl Context<'_> {
             self.refuse_recursion(id, &mut finished)?;
             let (function, instance) = (&self.items.fns[id], self.generic_instance(id));
             let is_evaluated = function.is_constant() && !matches!(function.owner, Owner::Trait(_));
-            if is_evaluated && self.shape(&self.signature(&instance)?.result, function.span)?.is_plain() {
+            let is_table = |head| self.items.is_table(&Ty::leaf(head));
+            let ty = self.signature(&instance)?.result;
+            if is_evaluated
+                && (self.shape(&ty, function.span)?.is_plain() || ty.is_ref() && !ty.contains(&is_table))
+            {
                 self.constant(&instance)?;
             }
         }
@@ -92,7 +124,7 @@ impl Context<'_> {
         let defaults: Vec<&Variant> = adt.variants.iter().filter(|variant| variant.is_default).collect();
         let derives_default = adt.is_enum && adt.derives.iter().any(|derive| derive.0 == "Default");
         if defaults.len() != usize::from(derives_default)
-            || defaults.iter().any(|variant| !variant.fields.is_empty())
+            || defaults.iter().any(|variant| !matches!(variant.syntax, syn::Fields::Unit))
         {
             let help = "derive `Default`, and mark one variant without fields `#[default]`";
             return Err(error(adt.span, "an enum that derives `Default` needs one default variant", help));

@@ -201,7 +201,8 @@ impl<'a> Items<'a> {
     ) -> Result<Res> {
         check_attributes(attrs, &["derive", "repr"])?;
         self.check_generics(module, generics)?;
-        let (derives, representation) = (attributes::derives(attrs)?, attributes::representation(attrs));
+        let (derives, representation) =
+            (attributes::derives(attrs)?, attributes::representation(attrs, is_enum)?);
         self.adts.push(Adt {
             name: name(ident),
             span: ident.span().into(),

@@ -6,11 +6,13 @@ mod attributes;
 mod coherence;
 mod collect;
 mod lang;
+mod lifetimes;
 mod memo;
 mod names;
 mod queries;
 mod types;
 
+pub use attributes::{check_attributes, is_test_only};
 pub use coherence::recursion;
 pub use lang::Operator;
 pub use names::{Namespace, Res};
@@ -20,7 +22,7 @@ pub use types::{Prefix, Scope, refuse_arguments, too_complex};
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::Span;
-use crate::ty::Prim;
+use crate::ty::{Head, Prim, Ty};
 
 pub type ModuleId = usize;
 pub type AdtId = usize;
@@ -157,6 +159,11 @@ impl Function<'_> {
         matches!(self.syntax, FunctionSyntax::Fn(signature, _) if signature.receiver().is_some())
     }
 
+    /// Whether it has a `where` clause. The only bound that a model may put there is `Self: Sized`.
+    pub fn says_sized(&self) -> bool {
+        matches!(self.syntax, FunctionSyntax::Fn(signature, _) if signature.generics.where_clause.is_some())
+    }
+
     pub fn has_body(&self) -> bool {
         matches!(self.syntax, FunctionSyntax::Fn(_, Some(_)) | FunctionSyntax::Const(_, Some(_)))
             && !self.is_intrinsic
@@ -180,6 +187,18 @@ impl Items<'_> {
 
     pub fn can_see(&self, from: ModuleId, visibility: Visibility) -> bool {
         visibility.is_none_or(|within| self.ancestors(from).any(|module| module == within))
+    }
+
+    /// A private type in `ty` that code in `from` cannot hold, even without naming it.
+    pub fn hidden_type(&self, from: ModuleId, ty: &Ty) -> Option<&str> {
+        if let Head::Adt(id) = ty.head {
+            let Adt { name, module, .. } = &self.adts[id];
+            let visibility = || self.modules[*module].names.get(&(Namespace::Type, name.clone()))?.1;
+            if *module != ROOT && !self.is_library(*module) && !self.can_see(from, visibility()) {
+                return Some(name);
+            }
+        }
+        ty.args.iter().find_map(|arg| self.hidden_type(from, arg))
     }
 
     pub fn find_item(&self, among: &[FnId], name: &str) -> Option<FnId> {

@@ -27,7 +27,8 @@ pub enum Res {
 type Trail = Vec<(ModuleId, Namespace, String)>;
 
 /// Names of `std` that users reach for, and what to do instead.
-const MISSING: [(&[&str], &str, &str); 4] = [
+const MISSING: [(&[&str], &str, &str); 5] = [
+    (&["Drop"], "destructors", "call a method where the value's use ends"),
     (&["String", "str", "char"], "strings and characters", "use numbers or an enum"),
     (
         &["Box", "Rc", "Arc", "HashMap", "BTreeMap", "VecDeque"],
@@ -248,6 +249,11 @@ impl Items<'_> {
                     }
                     cause
                 })?;
+            let reaches = |(space, found): (Namespace, bool)| found && self.can_export(module, import, space);
+            if !spaces.into_iter().zip(found).any(reaches) {
+                let message = format!("`{name}` is private, and cannot be re-exported");
+                return Err(error(import.span, message, "mark it `pub` where it is defined"));
+            }
             for (space, _) in spaces.into_iter().zip(found).filter(|&(_, found)| found && name != "_") {
                 if taken.contains(&(space, name))
                     || self.modules[module].names.contains_key(&(space, name.clone()))
@@ -262,6 +268,24 @@ impl Items<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether what a `use` names is visible wherever the `use` itself is.
+    fn can_export(&self, module: ModuleId, import: &Import, space: Namespace) -> bool {
+        let path: Vec<&syn::Ident> = import.path.iter().collect();
+        let [home @ .., last] = &path[..] else { return true };
+        let home = if home.is_empty() {
+            Ok((Res::Module(module), 0))
+        } else {
+            self.resolve(module, home, Namespace::Type)
+        };
+        let Ok((Res::Module(home), _)) = home else { return true };
+        match self.member(home, space, &name(last), &mut Trail::new()) {
+            Ok(Some((_, limit @ Some(_)))) => {
+                import.visibility.is_some_and(|within| self.can_see(within, limit))
+            }
+            _ => true,
+        }
     }
 
     /// Whether the methods of a trait can be called in `from`.

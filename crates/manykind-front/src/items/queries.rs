@@ -79,6 +79,14 @@ impl<'a> Context<'a> {
     pub fn discriminants(&self, id: AdtId) -> Result<Vec<i128>> {
         let adt = &self.items.adts[id];
         let prim = adt.representation.unwrap_or(Prim::ISIZE);
+        let any = |test: fn(&Variant) -> bool| adt.variants.iter().any(test);
+        if adt.representation.is_none()
+            && any(|variant| variant.discriminant.is_some())
+            && any(|variant| !matches!(variant.syntax, syn::Fields::Unit))
+        {
+            let message = "an enum with both explicit discriminants and fields needs a `#[repr]`";
+            return Err(error(adt.span, message, "remove the discriminants, or add `#[repr(u8)]`"));
+        }
         let mut values: Vec<i128> = Vec::new();
         for variant in &adt.variants {
             let value = match variant.discriminant {
@@ -87,6 +95,10 @@ impl<'a> Context<'a> {
                 }
                 None => values.last().map_or(0, |last| last + 1),
             };
+            if value > prim.scalar.range().1 {
+                let message = format!("the discriminant of `{}` overflows `{}`", variant.name, prim.name());
+                return Err(error(adt.span, message, "give it a value of its own"));
+            }
             if values.contains(&value) {
                 return Err(error(
                     adt.span,

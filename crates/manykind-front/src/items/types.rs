@@ -2,6 +2,7 @@
 
 use manykind_ir::Scalar;
 
+use super::lifetimes::{check_lifetime, written};
 use super::*;
 use crate::diagnostic::{Result, error, outside};
 use crate::limits;
@@ -16,7 +17,7 @@ pub struct Scope {
     pub generics: Vec<(String, Ty)>,
     /// The trait that is being defined or implemented.
     pub within_trait: Option<TraitId>,
-    /// The lifetimes that may be named, without their tick. Beyond that, lifetimes are not checked.
+    /// The lifetimes that may be named, without their tick.
     pub lifetimes: Vec<String>,
 }
 
@@ -61,7 +62,10 @@ impl Context<'_> {
             syn::Type::Never(_) => Ty::never(),
             syn::Type::Infer(_) => holes(Span::of(syntax))?,
             syn::Type::Reference(reference) => {
-                reference.lifetime.iter().try_for_each(|lifetime| check_lifetime(lifetime, scope))?;
+                reference
+                    .lifetime
+                    .iter()
+                    .try_for_each(|lifetime| check_lifetime(lifetime, &scope.lifetimes))?;
                 self.resolve_type(&reference.elem, scope, holes)?.reference(reference.mutability.is_some())
             }
             syn::Type::Tuple(tuple) => {
@@ -164,6 +168,12 @@ impl Context<'_> {
         let (res, used) = self.items.resolve(scope.module, &idents, space)?;
         segments[..used - 1].iter().try_for_each(|segment| refuse_arguments(segment))?;
         let last = segments[used - 1];
+        let (takes, given) = (self.items.lifetime_count(res), written(last));
+        if matches!(res, Res::Adt(_) | Res::Alias(_) | Res::Prim(_)) && given != 0 && given != takes {
+            let message =
+                format!("`{}` takes {takes} lifetime arguments, but {given} were given", last.ident);
+            return Err(error(Span::of(last), message, "give one for each that it declares"));
+        }
         let (ty, parameters) = match res {
             Res::Adt(id) => (Ty::leaf(Head::Adt(id)), Some(self.items.adts[id].generics)),
             Res::Alias(id) => (self.alias(id)?, None),
@@ -197,7 +207,7 @@ impl Context<'_> {
         if let syn::PathArguments::AngleBracketed(written) = &segment.arguments {
             for arg in &written.args {
                 match arg {
-                    syn::GenericArgument::Lifetime(lifetime) => check_lifetime(lifetime, scope)?,
+                    syn::GenericArgument::Lifetime(lifetime) => check_lifetime(lifetime, &scope.lifetimes)?,
                     _ => args.push(arg),
                 }
             }
@@ -323,17 +333,5 @@ pub fn refuse_arguments(segment: &syn::PathSegment) -> Result<()> {
         Span::of(&segment.arguments),
         format!("`{}` takes no generic arguments", segment.ident),
         "remove them",
-    ))
-}
-
-fn check_lifetime(lifetime: &syn::Lifetime, scope: &Scope) -> Result<()> {
-    let name = lifetime.ident.to_string();
-    if name == "static" || name == "_" || scope.lifetimes.contains(&name) {
-        return Ok(());
-    }
-    Err(error(
-        Span::of(lifetime),
-        format!("use of undeclared lifetime name `{lifetime}`"),
-        format!("declare it: `<{lifetime}>`"),
     ))
 }

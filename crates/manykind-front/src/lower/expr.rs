@@ -75,6 +75,7 @@ impl Lowerer<'_, '_> {
             ExprKind::AssignWith(operator, target, value) => {
                 self.assign_with(*operator, target, value).map(|()| Vec::new())
             }
+            ExprKind::InlineConst(value) => self.expr(value),
             ExprKind::Cast(value) => self.cast(value, ty),
             ExprKind::Unreachable(inner) => self.expr(inner).and_then(|_| self.zeros(ty)),
             ExprKind::Panic(text, args) => self.panic(text, args).map(|()| Vec::new()),

@@ -22,6 +22,8 @@ pub(super) struct Budget {
 struct Sequence {
     /// A `u64`, which saturates.
     len: Value,
+    /// Whether it has 2^64 items, one more than `len` says.
+    is_full: Value,
     items: Items,
 }
 
@@ -131,22 +133,21 @@ impl Lowerer<'_, '_> {
                 let place = if by_ref { Place::behind(&value) } else { self.hold(&ty, &value, false)? };
                 let place = self.addressable(place, &ty)?;
                 let len = self.sequence_len(place, &ty, source.ty.head == Head::Ref { mutable: true })?;
-                Ok(Sequence { len, items: Items::Stored { place, ty, by_ref } })
+                Ok(Sequence { len, is_full: self.b.truth(false), items: Items::Stored { place, ty, by_ref } })
             }
             Iter::Zip(left, right) => {
                 let (left, right) = (Box::new(self.sequence(left)?), Box::new(self.sequence(right)?));
                 Ok(Sequence {
                     len: self.b.apply(Op::Min, &[left.len, right.len]),
+                    is_full: self.b.apply(Op::And, &[left.is_full, right.is_full]),
                     items: Items::Zip(left, right),
                 })
             }
             Iter::Adapted { adaptor, inner, amount, .. } => {
                 let inner = Box::new(self.sequence(inner)?);
                 let amount = amount.as_ref().map_or(Ok(inner.len), |amount| self.scalar(amount))?;
-                Ok(Sequence {
-                    len: self.adapted_len(*adaptor, inner.len, amount),
-                    items: Items::Adapted(*adaptor, inner, amount),
-                })
+                let (len, is_full) = self.adapted_len(*adaptor, &inner, amount);
+                Ok(Sequence { len, is_full, items: Items::Adapted(*adaptor, inner, amount) })
             }
         }
     }
@@ -156,6 +157,7 @@ impl Lowerer<'_, '_> {
         let Some(end) = end else {
             return Sequence {
                 len: b.constant(Scalar::U64, u64::MAX),
+                is_full: b.truth(true),
                 items: Items::Range { first, last: first },
             };
         };
@@ -163,21 +165,37 @@ impl Lowerer<'_, '_> {
         let distance = b.apply(Op::Sub, &[end, first]);
         let distance = b.cast(distance, b[distance].ty.unsigned());
         let mut len = b.cast(distance, Scalar::U64);
+        let mut is_full = b.truth(false);
+        if inclusive && b[first].ty.size() == 8 {
+            let spans_all = b.apply_number(Op::Eq, len, u64::MAX.into());
+            is_full = b.apply(Op::And, &[has_items, spans_all]);
+        }
         if inclusive {
             len = b.apply_number(Op::Min, len, i128::from(u64::MAX) - 1);
             len = b.apply_number(Op::Add, len, 1);
         }
         let (none, last) = (b.number(Scalar::U64, 0), b.apply_number(Op::Sub, end, (!inclusive).into()));
-        Sequence { len: b.apply(Op::Select, &[has_items, len, none]), items: Items::Range { first, last } }
+        Sequence {
+            len: b.apply(Op::Select, &[has_items, len, none]),
+            is_full,
+            items: Items::Range { first, last },
+        }
     }
 
-    fn adapted_len(&mut self, adaptor: Adaptor, len: Value, amount: Value) -> Value {
-        match adaptor {
-            Adaptor::Enumerate | Adaptor::Rev | Adaptor::Copied => len,
-            Adaptor::Take => self.b.apply(Op::Min, &[len, amount]),
+    /// The `len` and `is_full` of an adapted sequence.
+    fn adapted_len(&mut self, adaptor: Adaptor, inner: &Sequence, amount: Value) -> (Value, Value) {
+        let Sequence { len, is_full, .. } = *inner;
+        // How many of the first `len` items it takes, whether it would take one more, and whether it takes all.
+        let (taken, takes_next, takes_all) = match adaptor {
+            Adaptor::Enumerate | Adaptor::Rev | Adaptor::Copied => return (len, is_full),
+            Adaptor::Take => return (self.b.apply(Op::Min, &[len, amount]), self.b.truth(false)),
             Adaptor::Skip => {
                 let skipped = self.b.apply(Op::Min, &[len, amount]);
-                self.b.apply(Op::Sub, &[len, skipped])
+                (
+                    self.b.apply(Op::Sub, &[len, skipped]),
+                    self.b.truth(true),
+                    self.b.apply_number(Op::Eq, amount, 0),
+                )
             }
             Adaptor::StepBy => {
                 let moves = self.b.apply_number(Op::Ne, amount, 0);
@@ -185,9 +203,21 @@ impl Lowerer<'_, '_> {
                 let (whole, rest) =
                     (self.b.apply(Op::Div, &[len, amount]), self.b.apply(Op::Rem, &[len, amount]));
                 let partial = self.b.apply_number(Op::Min, rest, 1);
-                self.b.apply(Op::Add, &[whole, partial])
+                (
+                    self.b.apply(Op::Add, &[whole, partial]),
+                    self.b.apply_number(Op::Eq, rest, 0),
+                    self.b.apply_number(Op::Eq, amount, 1),
+                )
             }
+        };
+        if self.b.known(is_full) == Some(0) {
+            return (taken, is_full);
         }
+        let (takes_some, has_next) =
+            (self.b.apply(Op::Not, &[takes_all]), self.b.apply(Op::And, &[is_full, takes_next]));
+        let grows = self.b.apply(Op::And, &[has_next, takes_some]);
+        let more = self.b.cast(grows, Scalar::U64);
+        (self.b.apply(Op::Add, &[taken, more]), self.b.apply(Op::And, &[is_full, takes_all]))
     }
 
     /// Item `n` of a sequence, which has type `ty`. A tuple's scalars are those of its parts, end to end.
@@ -212,7 +242,9 @@ impl Lowerer<'_, '_> {
                     }
                     (Adaptor::Rev, Items::Range { last, .. }) => return Ok(self.counted(Op::Sub, *last, n)),
                     (Adaptor::Rev, _) => {
-                        let last = self.b.apply_number(Op::Sub, inner.len, 1);
+                        let more = self.b.cast(inner.is_full, Scalar::U64);
+                        let len = self.b.apply(Op::Add, &[inner.len, more]);
+                        let last = self.b.apply_number(Op::Sub, len, 1);
                         self.b.apply(Op::Sub, &[last, n])
                     }
                     (Adaptor::StepBy, _) => self.b.apply(Op::Mul, &[n, *amount]),

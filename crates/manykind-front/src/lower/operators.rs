@@ -98,6 +98,9 @@ impl Lowerer<'_, '_> {
         if matches!(operator, Operator::Gt | Operator::Ge) {
             values.reverse();
         }
+        if ty.is_integer() && self.frame.body.as_ref().is_some_and(|body| body.traps_overflow) {
+            self.check_overflow(op, &values);
+        }
         match op {
             Op::Shl | Op::Shr => values[1] = self.b.cast(values[1], ty),
             Op::Div | Op::Rem if ty.is_integer() => self.check_division(op, values[0], values[1]),
@@ -107,6 +110,38 @@ impl Lowerer<'_, '_> {
             _ => {}
         }
         self.b.apply(op, &values)
+    }
+
+    fn check_overflow(&mut self, op: Op, values: &[Value]) {
+        let (b, left, right) = (&mut self.b, values[0], values[values.len() - 1]);
+        let ty = b[left].ty;
+        let (verb, fits) = match op {
+            Op::Add | Op::Sub => {
+                let result = b.apply(op, values);
+                let order = if op == Op::Add { [result, left] } else { [left, result] };
+                let (turned, is_negative) = (b.apply(Op::Lt, &order), b.apply_number(Op::Lt, right, 0));
+                (if op == Op::Add { "add" } else { "subtract" }, b.apply(Op::Eq, &[turned, is_negative]))
+            }
+            Op::Mul => {
+                // Dividing the product back is itself safe, unless `left` is 0 or -1.
+                let (is_zero, one) = (b.apply_number(Op::Eq, left, 0), b.number(ty, 1));
+                let negates = if ty.is_signed() { b.apply_number(Op::Eq, left, -1) } else { b.truth(false) };
+                let is_special = b.apply(Op::Or, &[is_zero, negates]);
+                let (product, divisor) = (b.apply(op, values), b.apply(Op::Select, &[is_special, one, left]));
+                let quotient = b.apply(Op::Div, &[product, divisor]);
+                let (returns, has_negative) =
+                    (b.apply(Op::Eq, &[quotient, right]), b.apply_number(Op::Ne, right, ty.range().0));
+                let fits = b.apply(Op::Select, &[negates, has_negative, returns]);
+                ("multiply", b.apply(Op::Or, &[is_zero, fits]))
+            }
+            Op::Neg => ("negate", b.apply_number(Op::Ne, left, ty.range().0)),
+            Op::Shl | Op::Shr => {
+                let count = b.cast(right, Scalar::U64);
+                ("shift", b.apply_number(Op::Lt, count, 8 * ty.size() as i128))
+            }
+            _ => return,
+        };
+        self.fault_unless(fits, &format!("attempt to {verb} with overflow"), &[]);
     }
 
     fn check_division(&mut self, op: Op, dividend: Value, divisor: Value) {

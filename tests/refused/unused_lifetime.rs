@@ -1,0 +1,13 @@
+pub enum Cell {
+    Only,
+}
+
+pub struct Shared {
+    v: f32,
+}
+
+struct View<'a>(f32); //~ never used
+
+pub fn step(_: &Cell, me: &mut Shared) {
+    me.v += 1.0;
+}
