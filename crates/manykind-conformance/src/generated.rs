@@ -86,12 +86,12 @@ impl Generated {
     }
 
     /// Adds a small model to a failure. That takes minutes, so only the first of each sort gets one.
-    pub fn shrunk(&self, oracle: &Oracle, seed: u64, error: Error) -> Error {
+    pub fn shrunk(&self, oracle: &Oracle, model: &modelgen::Case, error: Error) -> Error {
         let Some(symptom) = Symptom::of(&error).filter(|symptom| self.is_first(symptom)) else {
             return error;
         };
         let (deadline, mut last) = (Instant::now() + SHRINK_TIME, error);
-        let small = shrink(&generate(seed), |candidate| {
+        let small = shrink(model, |candidate| {
             let failure = (Instant::now() < deadline).then(|| symptom.shown_by(oracle, candidate)).flatten();
             failure.map(|failure| last = failure).is_some()
         });
@@ -157,4 +157,45 @@ fn natively(model: &modelgen::Case, program: &Program) -> Result<Case> {
 
 fn cores() -> usize {
     thread::available_parallelism().map_or(1, usize::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// rustc takes both the `static` and the closure, and manykind neither.
+    const TWO_REFUSALS: &str = "\
+pub enum Cell { A, B }
+pub struct Shared { v: f32 }
+static RATE: f32 = 2.0;
+fn unused() -> f32 { (|x: f32| x)(1.0) }
+pub fn step(_: &Cell, me: &mut Shared) {
+    me.v += 7.5;
+    me.v *= RATE;
+}
+";
+
+    #[test]
+    fn the_first_failure_of_a_sort_shrinks_to_one_of_that_sort() {
+        let (oracle, models) = (Oracle::new().unwrap(), Generated::new(0..0));
+        let model = modelgen::Case {
+            source: TWO_REFUSALS.into(),
+            shape: vec![4],
+            labels: vec![0; 4],
+            steps: 2,
+            seed: 0,
+        };
+        let case = natively(&model, &oracle.build(&model.source).unwrap()).unwrap();
+        let report =
+            || format!("{:#}", models.shrunk(&oracle, &model, case.check(Device::Reference).unwrap_err()));
+
+        let first = report();
+        let (_, small) = first.split_once("shrunk, with the labels [0]:\n").expect(&first);
+        assert!(
+            small.contains("static RATE") && !small.contains("7.5") && !small.contains("unused"),
+            "{small}"
+        );
+        oracle.build(small).unwrap();
+        assert!(!report().contains("shrunk"));
+    }
 }

@@ -16,7 +16,7 @@ const BORROW_ERRORS: [&str; 13] = [
 ];
 
 /// Words of the refusals that the model language adds to Rust's.
-const OWN_RULES: [&str; 1] = ["outside the model language"];
+const OWN_RULES: [&str; 2] = ["outside the model language", "1 to 256 variants"];
 
 pub fn check(oracle: &Oracle, source: &str) -> Result<()> {
     match (oracle.rustc_verdict(source)?, refusal(source)?) {

@@ -157,10 +157,30 @@ impl Visit<'_> for Finder<'_> {
     fn visit_signature(&mut self, signature: &syn::Signature) {
         self.resize("drop or repeat a parameter", &signature.inputs);
         self.delete("drop `const`", signature.constness.as_ref());
+        if signature.constness.is_none() {
+            self.rewrite("add `const`", &signature.fn_token, &["const fn"]);
+        }
         if let syn::ReturnType::Type(..) = signature.output {
             self.delete("drop a return type", Some(&signature.output));
         }
         visit::visit_signature(self, signature);
+    }
+
+    fn visit_item_trait(&mut self, item: &syn::ItemTrait) {
+        for bound in &item.supertraits {
+            self.rewrite("swap a supertrait", bound, &["'static", "Sized", "Clone", "Default", "PartialEq"]);
+        }
+        visit::visit_item_trait(self, item);
+    }
+
+    fn visit_lifetime(&mut self, lifetime: &syn::Lifetime) {
+        self.rewrite("change a lifetime or label", lifetime, &["", "'_", "'other"]);
+    }
+
+    fn visit_visibility(&mut self, visibility: &syn::Visibility) {
+        if !matches!(visibility, syn::Visibility::Inherited) {
+            self.rewrite("narrow `pub`", visibility, &["", "pub(crate)", "pub(super)"]);
+        }
     }
 
     fn visit_type(&mut self, ty: &syn::Type) {
@@ -171,7 +191,7 @@ impl Visit<'_> for Finder<'_> {
                 self.rewrite("drop `&`", ty, &[self.text(&reference.elem)]);
             }
             _ if self.dice.percent(85) => self.rewrite("swap a type", ty, SCALARS),
-            _ => self.rewrite("swap a type", ty, &["Option<$>", "[$; 1]", "($,)", "Missing"]),
+            _ => self.rewrite("swap a type", ty, &["Option<$>", "[$; 1]", "($,)", "&$", "Self", "Missing"]),
         }
         visit::visit_type(self, ty);
     }
@@ -183,6 +203,11 @@ impl Visit<'_> for Finder<'_> {
                 self.delete("drop `mut`", binding.mutability.as_ref());
                 self.rewrite("change a binding", pattern, &["_", "&$", "Some($)", "ref $"]);
             }
+            syn::Pat::Lit(_) | syn::Pat::Range(_) => self.rewrite(
+                "swap a pattern",
+                pattern,
+                &["..0", "0..", "1..1", "f32::NAN", "u8::MAX", "&$", "None"],
+            ),
             syn::Pat::Slice(slice) => self.resize("change a pattern's parts", &slice.elems),
             syn::Pat::Struct(record) => self.resize("change a pattern's parts", &record.fields),
             syn::Pat::Tuple(tuple) => self.resize("change a pattern's parts", &tuple.elems),
@@ -211,6 +236,9 @@ impl Visit<'_> for Finder<'_> {
 
     fn visit_local(&mut self, local: &syn::Local) {
         self.delete("drop a `let`", Some(local));
+        if let Some(init) = &local.init {
+            self.rewrite("make a value constant", &init.expr, &["(const { $ })"]);
+        }
         if let Some((keyword, otherwise)) = local.init.as_ref().and_then(|init| init.diverge.as_ref()) {
             self.rewrite("break a `let else`", otherwise, &["{}"]);
             let whole_else =

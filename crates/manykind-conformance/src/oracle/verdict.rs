@@ -45,6 +45,19 @@ struct Code {
 struct Span {
     line_start: usize,
     is_primary: bool,
+    expansion: Option<Box<Expansion>>,
+}
+
+#[derive(Deserialize)]
+struct Expansion {
+    span: Span,
+}
+
+impl Span {
+    /// Inside a macro, the line of the model that uses it.
+    fn line(&self) -> usize {
+        self.expansion.as_ref().map_or(self.line_start, |expansion| expansion.span.line())
+    }
 }
 
 impl Oracle {
@@ -67,7 +80,7 @@ impl Oracle {
                 && diagnostic.level == level
             {
                 let code = diagnostic.code.map(|code| code.code);
-                complaints.push(Complaint { code, line: span.line_start, message: diagnostic.message });
+                complaints.push(Complaint { code, line: span.line(), message: diagnostic.message });
             }
         }
         if output.status.success() {

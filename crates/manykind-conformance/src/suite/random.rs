@@ -67,7 +67,7 @@ impl Suite {
                 return Ok(());
             };
             if shrink && let Ok(checkout) = suite.checkout() {
-                error = models.shrunk(checkout.oracle()?, seed, error);
+                error = models.shrunk(checkout.oracle()?, &generate(seed), error);
             }
             Err(generated::with_command(error, seed, device))
         })
