@@ -1,6 +1,6 @@
 //! What the engine needs of a device.
 
-use manykind_codegen::Sources;
+use manykind_codegen::{Sources, Vectors};
 use manykind_plan::Target;
 
 use crate::{Error, Result};
@@ -11,6 +11,7 @@ pub(crate) const SLACK: usize = 8;
 /// Device memory, freed when dropped. Calls wait for earlier launches.
 pub trait Memory: Send {
     fn address(&self) -> u64;
+    fn size(&self) -> usize;
     fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()>;
     fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<()>;
     /// Copies all of it to an allocation of the same size.
@@ -43,6 +44,8 @@ pub trait Recording: Send {
 pub trait Device: Send {
     fn target(&self) -> Target;
     fn description(&self) -> String;
+    /// `None` on a GPU.
+    fn vectors(&self) -> Option<Vectors>;
     fn free_memory(&self) -> Result<usize>;
     fn allocate(&self, bytes: usize, fill: u8) -> Result<Box<dyn Memory>>;
     fn load(&self, sources: &Sources) -> Result<Box<dyn Kernels>>;

@@ -91,6 +91,10 @@ impl Resources {
         Ok(())
     }
 
+    pub fn bytes(&self) -> usize {
+        self.regions.iter().flatten().chain(self.lists.iter().flatten()).map(|memory| memory.size()).sum()
+    }
+
     /// Makes the buffers that `work` has written the current ones.
     pub fn flip(&mut self, blueprint: &Blueprint, work: Work) {
         for (buffers, region) in self.regions.iter_mut().zip(&blueprint.storage.regions) {
@@ -131,6 +135,7 @@ impl Resources {
             Argument::Shape(axis) => extent(axis).into(),
             Argument::DivisorMagic(axis) => divisor(extent(axis)).0.into(),
             Argument::DivisorShift(axis) => divisor(extent(axis)).1.into(),
+            Argument::WithinOneTurn(axis, offset) => (i64::from(offset) % i64::from(extent(axis))) as u64,
         }
     }
 

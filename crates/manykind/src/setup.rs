@@ -144,13 +144,28 @@ impl Setup {
             None => (self.interpreter(labels)?, None),
         };
         let runner = runner.map_err(|cause| model.describe(cause, &inputs.shape))?;
+        if let Runner::Compiled(engine) = &runner
+            && !engine.by_lane().is_empty()
+        {
+            let list: Vec<String> = engine.by_lane().iter().map(ToString::to_string).collect();
+            notes.push(format!("these run lane by lane, not as vectors: {}", list.join("; ")));
+        }
         let mut simulation =
             Simulation::new(self.model, self.inputs, runner, (device, description), plan, notes);
         self.fields.into_iter().try_for_each(|(name, values)| simulation.write(&name, values))?;
         Ok(simulation)
     }
 
-    fn open_device(
+    pub(crate) fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// A run of another model on the same device and threads.
+    pub(crate) fn beside(&self, model: &Model) -> Self {
+        Self { device: self.device, threads: self.threads, ..Self::new(model) }
+    }
+
+    pub(crate) fn open_device(
         &self,
         notes: &mut Vec<String>,
     ) -> Result<(Device, Option<Box<dyn manykind_runtime::Device>>), Error> {

@@ -10,7 +10,7 @@ pub use toolkit::disassemble;
 use std::sync::Arc;
 
 use cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr, DriverError, result, sys};
-use manykind_codegen::Sources;
+use manykind_codegen::{Sources, Vectors};
 use manykind_plan::Target;
 use rayon::prelude::*;
 
@@ -71,6 +71,10 @@ impl Device for Cuda {
         self.name.clone()
     }
 
+    fn vectors(&self) -> Option<Vectors> {
+        None
+    }
+
     fn free_memory(&self) -> Result<usize> {
         self.stream.synchronize()?;
         Ok(result::mem_get_info()?.0)
@@ -97,6 +101,10 @@ struct DeviceMemory(CudaSlice<u8>);
 impl Memory for DeviceMemory {
     fn address(&self) -> u64 {
         self.0.device_ptr(self.0.stream()).0
+    }
+
+    fn size(&self) -> usize {
+        self.0.len()
     }
 
     fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
