@@ -139,9 +139,12 @@ impl Checker<'_, '_> {
     /// `option.expect("why")`.
     pub(super) fn expect_some(&mut self, option: Expr, call: &syn::ExprMethodCall) -> Result<Expr> {
         let span = call.method.span().into();
-        let message = call.args.first().and_then(text_of).filter(|_| call.args.len() == 1);
-        let message =
-            message.ok_or_else(|| error(span, "`expect` takes one message", "pass a string literal"))?;
+        let Some(message) = call.args.first().filter(|_| call.args.len() == 1) else {
+            return Err(error(span, "`expect` takes one message", "pass a string literal"));
+        };
+        let message = text_of(message).ok_or_else(|| {
+            outside(Span::of(message), "messages other than a string literal", "write the text here")
+        })?;
         self.unwrap_or_leave(
             option,
             Expr::new(ExprKind::Panic(vec![Text::Plain(message.value())], Vec::new()), Ty::never(), span),

@@ -82,7 +82,7 @@ impl<'a> Items<'a> {
             syn::Visibility::Restricted(within) if within.path.is_ident("self") => Ok(Some(own)),
             syn::Visibility::Restricted(within) if within.path.is_ident("crate") => Ok(Some(ROOT)),
             syn::Visibility::Restricted(within) if within.path.is_ident("super") => {
-                Ok(Some(self.modules[own].parent.map_or(ROOT, |parent| self.named_module(parent))))
+                self.parent(own, &within.path.segments[0].ident).map(Some)
             }
             syn::Visibility::Restricted(_) => {
                 Err(outside(Span::of(syntax), "`pub(in ..)` paths", "write `pub(crate)`"))

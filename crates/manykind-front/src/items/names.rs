@@ -61,7 +61,7 @@ impl Items<'_> {
         let mut res = match name(path[0]).as_str() {
             "crate" => Res::Module(ROOT),
             "self" if path.len() > 1 || space == Namespace::Type => Res::Module(self.named_module(from)),
-            "super" => self.parent(from, path[0])?,
+            "super" => Res::Module(self.parent(from, path[0])?),
             first => self
                 .lexical(from, space_at(0), first, trail)?
                 .ok_or_else(|| self.unknown(from, path[0], space_at(0), true))?,
@@ -69,7 +69,7 @@ impl Items<'_> {
         for (position, &ident) in path.iter().enumerate().skip(1) {
             let Res::Module(module) = res else { return Ok((res, position)) };
             res = match self.member(module, space_at(position), &name(ident), trail)? {
-                _ if ident == "super" => self.parent(module, ident)?,
+                _ if ident == "super" => Res::Module(self.parent(module, ident)?),
                 Some((res, visibility)) if self.can_see(from, visibility) => res,
                 Some(_) => {
                     return Err(error(
@@ -88,10 +88,8 @@ impl Items<'_> {
         Ok((res, path.len()))
     }
 
-    fn parent(&self, module: ModuleId, keyword: &syn::Ident) -> Result<Res> {
-        let parent = self.modules[self.named_module(module)]
-            .parent
-            .map(|parent| Res::Module(self.named_module(parent)));
+    pub(super) fn parent(&self, module: ModuleId, keyword: &syn::Ident) -> Result<ModuleId> {
+        let parent = self.modules[self.named_module(module)].parent.map(|parent| self.named_module(parent));
         parent.ok_or_else(|| {
             error(keyword.span(), "there are too many leading `super` keywords", "a model is one file")
         })
