@@ -13,6 +13,9 @@ use crate::ty::{Goal, Head, Ty};
 pub fn check(cx: &Context, body: &mut Body) -> Result<()> {
     let mut walker =
         Walker { cx, locals: &body.locals, state: Some(BTreeSet::new()), jumps: FxHashMap::default() };
+    for param in &body.params {
+        walker.bind(param, &Expr { ty: param.ty.clone(), ..Expr::unit(param.span) })?;
+    }
     walker.consume(&mut body.value)
 }
 
@@ -103,18 +106,18 @@ impl Walker<'_, '_> {
         }
         let overlaps = |fact: &Fact| matches!(fact, Fact::Moved(moved, part) if *moved == local && (part.starts_with(&fields) || fields.starts_with(part)));
         if self.state.iter().flatten().any(overlaps) {
-            return Err(error(
-                place.span,
-                format!("use of moved value `{name}`"),
-                "derive `Clone` and `Copy` for its type, or borrow it",
-            ));
+            let help = match self.locals[local].ty.head {
+                Head::Ref { .. } => format!("where it was used before, write `&*{name}` or `&mut *{name}`"),
+                _ => "derive `Clone` and `Copy` for its type, or borrow it".to_owned(),
+            };
+            return Err(error(place.span, format!("use of moved value `{name}`"), help));
         }
         Ok(())
     }
 
-    /// A `&mut` is reborrowed wherever it matters here.
+    /// A `&mut` moves, unless a coercion has borrowed through it.
     fn is_copied(&self, ty: &Ty) -> Result<bool> {
-        Ok(ty.scalar().is_some() || ty.is_ref() || holds(self.cx, &self.cx.plain_goal("Copy", ty))?)
+        Ok(ty.scalar().is_some() || holds(self.cx, &self.cx.plain_goal("Copy", ty))?)
     }
 
     fn take(&mut self, place: &Expr) -> Result<()> {
@@ -322,6 +325,10 @@ impl Walker<'_, '_> {
             ExprKind::Operator(operator, operands) if operator.compares() => {
                 operands.iter_mut().try_for_each(|operand| self.inspect(operand))?
             }
+            // rustc may reborrow an operand, by the impl that it picks.
+            ExprKind::Operator(_, operands) => operands.iter_mut().try_for_each(|operand| {
+                if operand.ty.is_ref() { self.inspect(operand) } else { self.consume(operand) }
+            })?,
             ExprKind::Panic(_, shown) => shown.iter_mut().try_for_each(|value| self.inspect(value))?,
             ExprKind::Record { fields, base: Some(base), .. } => {
                 fields.iter_mut().try_for_each(|field| self.consume(&mut field.1))?;
@@ -329,7 +336,7 @@ impl Walker<'_, '_> {
             }
             ExprKind::Assign(place, value) => self.consume(value).and_then(|()| self.assign(place))?,
             ExprKind::AssignWith(_, place, value) => {
-                self.consume(value)?;
+                if value.ty.is_ref() { self.inspect(value) } else { self.consume(value) }?;
                 self.inspect(place)?;
                 self.require_mutable(place, false, "assign")?;
             }

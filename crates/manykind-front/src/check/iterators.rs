@@ -47,6 +47,10 @@ impl Checker<'_, '_> {
                     let steps = self.receiver_steps(&source)?;
                     let depth = steps.iter().position(|ty| self.has_items(ty)).unwrap_or(0);
                     source = dereference(source, &steps[1..=depth]).borrow(call.method == "iter_mut");
+                } else {
+                    // A receiver that is a `&mut` is reborrowed, not moved.
+                    let ty = source.ty.clone();
+                    source = self.coerce(source, &ty)?;
                 }
                 self.items(source)
             }
