@@ -21,6 +21,8 @@ pub fn with_scratch_cache(main: impl FnOnce() -> Result<ExitCode>) -> Result<Exi
         .args(env::args_os().skip(1))
         .env(VARIABLE, cache.path())
         .status()?;
-    let code = status.code().with_context(|| format!("the trials ended with {status}"))?;
+    let code = status.code().with_context(|| {
+        format!("the trials ended with {status}; with `--test-threads 1`, the last name shown is the culprit")
+    })?;
     Ok(u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from))
 }
