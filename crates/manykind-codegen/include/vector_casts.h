@@ -49,6 +49,8 @@ MK_INLINE vbool vwrap_bool(vu32 a) { return MK_EACH(bool, 32, a.r[i] != 0); }
 
 MK_TO_FLOAT(f32, 32, f64, 64)
 MK_TO_FLOAT(f64, 64, f32, 32)
+MK_FLOAT_CASTS(i64, 64, -0x7fffffffffffffffll - 1, 0x7fffffffffffffffll)
+MK_FLOAT_CASTS(u64, 64, 0ull, 0xffffffffffffffffull)
 
 // NEON converts integers only at the width of the float.
 #ifdef __aarch64__
@@ -60,8 +62,6 @@ MK_TO_FLOAT(f64, 64, f32, 32)
 
 MK_FLOAT_CASTS(i32, 32, -0x7fffffff - 1, 0x7fffffff)
 MK_FLOAT_CASTS(u32, 32, 0u, 0xffffffffu)
-MK_FLOAT_CASTS(i64, 64, -0x7fffffffffffffffll - 1, 0x7fffffffffffffffll)
-MK_FLOAT_CASTS(u64, 64, 0ull, 0xffffffffffffffffull)
 
 // An `f64` quotient of 32-bit integers never rounds across a whole number.
 #define MK_DIVIDE(T)                                                                       \
