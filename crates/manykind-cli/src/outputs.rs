@@ -74,9 +74,17 @@ fn inputs(arguments: &Run) -> Vec<(&'static str, PathBuf)> {
 
 /// In the model's order, however `--fields` lists them. Private fields mean nothing without `kind`.
 fn saved_fields(model: &Model, wanted: Option<&[String]>) -> Result<Vec<String>> {
-    for name in wanted.unwrap_or_default() {
-        model.field(name)?;
+    let names: Vec<String> = model.fields().into_iter().map(|field| field.name).collect();
+    let Some(wanted) = wanted else { return Ok(names) };
+    for path in wanted.iter().filter(|path| !names.iter().any(|name| is_under(name, path))) {
+        model.field(path)?;
     }
-    let names = model.fields().into_iter().map(|field| field.name);
-    Ok(names.filter(|name| name == "kind" || wanted.is_none_or(|wanted| wanted.contains(name))).collect())
+    Ok(names
+        .into_iter()
+        .filter(|name| name == "kind" || wanted.iter().any(|path| is_under(name, path)))
+        .collect())
+}
+
+fn is_under(name: &str, path: &str) -> bool {
+    name.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }

@@ -50,16 +50,35 @@ pub fn tick(cell: &mut Cell, me: &mut Shared, p: &Params) {
 }
 "#;
 
+/// Its fields and parameters are nested.
+const NESTED: &str = "pub enum Cell { Drude { jz: f32, jx: f32 } }
+#[derive(Default)]
+pub struct Pair { x: f32, y: [u8; 2] }
+pub struct Shared { ez: f32, e: Pair }
+#[derive(Default)]
+pub enum Source { #[default] Off, Beam { at: Pair, pulse: Option<f32> } }
+#[derive(Default)]
+pub struct Params { rain: Option<f32>, source: Source, drift: (f32, f32) }
+pub fn step(_: &Cell, me: &mut Shared, p: &Params) {
+    me.ez += p.rain.unwrap_or(0.0) + p.drift.1;
+    if let Source::Beam { at, pulse } = &p.source {
+        me.ez += at.x + at.y[1] as f32 + pulse.unwrap_or(100.0);
+    }
+}
+";
+const RUN_NESTED: &str = "run nested.rs --device reference --shape 1 --steps 1";
+
 const LABELS: [u8; 6] = [0, 1, 1, 0, 0, 1];
 const RUN: &str = "run model.rs --device reference --map map.npy";
 
-/// A folder to run in, which starts with `model.rs` and a 2 by 3 `map.npy`.
+/// A folder to run in, which starts with `model.rs`, `nested.rs` and a 2 by 3 `map.npy`.
 struct Folder(TempDir);
 
 impl Folder {
     fn new() -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
         fs::write(folder.path("model.rs"), MODEL).unwrap();
+        fs::write(folder.path("nested.rs"), NESTED).unwrap();
         folder.save("map.npy", &[2, 3], &LABELS);
         folder
     }
@@ -192,6 +211,46 @@ fn load_fills_a_field_after_init() {
 }
 
 #[test]
+fn fields_takes_everything_under_a_path() {
+    let folder = Folder::new();
+    folder.exits_with(0, &format!("{RUN_NESTED} --out out.npz --fields e,Drude"));
+    let archive = folder.archive();
+    let names = archive.file_names().map(Result::unwrap).filter(|name| !name.starts_with('@'));
+    assert_eq!(names.collect::<Vec<_>>(), ["kind.npy", "e.x.npy", "e.y.npy", "Drude.jz.npy", "Drude.jx.npy"]);
+}
+
+#[test]
+fn set_takes_whole_values_and_chooses_the_variants_on_its_path() {
+    let folder = Folder::new();
+    for (settings, expected) in [
+        ("rain.Some.0=0.5", 0.5f32),
+        ("rain=Some(0.5)", 0.5),
+        ("rain=Some(0.5) --set rain=None", 0.0),
+        ("drift=(1,2)", 2.0),
+        ("source.Beam.pulse.Some.0=3", 3.0),
+        ("source.Beam.pulse=None", 100.0),
+        ("source=Source::Beam{at:Pair{x:1,y:[9,2]},pulse:Some(4),}", 7.0),
+    ] {
+        folder.exits_with(0, &format!("{RUN_NESTED} --out out.npz --set {settings}"));
+        assert_eq!(folder.result::<f32>("ez").1, [expected], "{settings}");
+    }
+    folder.refuses(&format!("{RUN_NESTED} --set rain=Sum(0.5)"), &["None, Some"]);
+    folder.refuses(&format!("{RUN_NESTED} --set rain=Some(1,2)"), &["rain.Some.1"]);
+    folder.refuses(&format!("{RUN_NESTED} --set rain=Some(0.5"), &["Some(0.5"]);
+}
+
+#[test]
+fn load_picks_its_own_name_out_of_a_result() {
+    let folder = Folder::new();
+    folder.exits_with(0, &format!("{RUN_NESTED} --set rain=Some(2) --out first.npz"));
+    folder.exits_with(
+        0,
+        &format!("{RUN_NESTED} --load ez=first.npz --load rain.Some.0=first.npz --out out.npz"),
+    );
+    assert_eq!(folder.result::<f32>("ez").1, [4.0]);
+}
+
+#[test]
 fn auto_names_the_device_it_takes() {
     let (_, stderr) = Folder::new().exits_with(0, "run model.rs --shape 4x5 --steps 1");
     assert!(stderr.starts_with("device: "), "{stderr}");
@@ -297,6 +356,7 @@ fn misspelt_names_get_a_suggestion() {
     folder.refuses(&format!("{RUN} --steps 1 --out out.npz --fields heatt"), &["heatt", "`heat`"]);
     folder.refuses(&format!("{RUN} --steps 1 --image a.png --show heatt"), &["heatt", "`heat`"]);
     folder.refuses(&format!("{RUN} --steps 1 --load heatt=map.npy"), &["heatt", "`heat`"]);
+    folder.refuses(&format!("{RUN_NESTED} --image a.png --show jz"), &["`Drude.jz`"]);
 }
 
 #[test]

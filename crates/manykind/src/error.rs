@@ -65,16 +65,15 @@ pub(crate) fn unknown(what: &str, name: &str, known: &[&str]) -> Error {
         other.strip_prefix(name).is_some_and(|rest| rest.starts_with('.'))
             || other.ends_with(&format!(".{name}"))
     };
-    let help =
-        match (nearest(name, known.iter().copied()).or_else(|| known.iter().copied().find(is_part)), known) {
-            (Some(near), _) => format!("did you mean `{near}`?"),
-            (None, []) => "there is none".to_owned(),
-            (None, _) if known.len() > MAX_LISTED => format!(
-                "the names are {}, and {} more",
-                known[..MAX_LISTED].join(", "),
-                known.len() - MAX_LISTED
-            ),
-            (None, _) => format!("the names are {}", known.join(", ")),
-        };
+    // A name that is right but incomplete is likelier than a misspelt one.
+    let near = known.iter().copied().find(is_part).or_else(|| nearest(name, known.iter().copied()));
+    let help = match (near, known) {
+        (Some(near), _) => format!("did you mean `{near}`?"),
+        (None, []) => "there is none".to_owned(),
+        (None, _) if known.len() > MAX_LISTED => {
+            format!("the names are {}, and {} more", known[..MAX_LISTED].join(", "), known.len() - MAX_LISTED)
+        }
+        (None, _) => format!("the names are {}", known.join(", ")),
+    };
     Error::Input(format!("no {what} is named `{name}`\n  = help: {help}"))
 }

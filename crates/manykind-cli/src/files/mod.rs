@@ -16,7 +16,9 @@ pub use destination::Destination;
 pub use npz::NpzWriter;
 
 /// Reads `FILE.npy`, `FILE.npz`, `FILE.npz:NAME` or `FILE.png`.
-pub fn read_array(argument: &Path) -> Result<Array> {
+///
+/// Of an `.npz` with several arrays and no `NAME`, it takes the first of `likely` that is there.
+pub fn read_array(argument: &Path, likely: &[&str]) -> Result<Array> {
     let (path, name) = split_array_name(argument);
     let read = || {
         let file = File::open(path)?;
@@ -24,7 +26,7 @@ pub fn read_array(argument: &Path) -> Result<Array> {
         let file = BufReader::new(file);
         match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("npy") => npy::read(file, size),
-            Some("npz") => npz::read(file, name),
+            Some("npz") => npz::read(file, name, likely),
             Some("png") => png::read(file, size),
             _ => bail!("the name must end in .npy, .npz or .png"),
         }

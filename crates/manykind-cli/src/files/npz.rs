@@ -13,12 +13,13 @@ use super::npy;
 /// An entry must ask for zip64 before it is written. The limit is 4 GiB, header included.
 const ZIP64_FROM: usize = 1 << 31;
 
-/// Reads the array of this name, or the only one.
-pub fn read(file: impl Read + Seek, wanted: Option<&str>) -> Result<Array> {
+/// Reads the array of this name, or else the first of `likely` that is there, or else the only one.
+pub fn read(file: impl Read + Seek, wanted: Option<&str>, likely: &[&str]) -> Result<Array> {
     let mut archive = ZipArchive::new(file).context("it is not a valid .npz archive")?;
     let entries = archive.file_names().collect::<Result<Vec<_>, _>>()?;
     let names: Vec<&str> = entries.iter().filter_map(|entry| entry.strip_suffix(".npy")).collect();
     let listed = || format!("`{}`", names.join("`, `"));
+    let wanted = wanted.or_else(|| likely.iter().copied().find(|name| names.contains(name)));
     let name = match (wanted, &names[..]) {
         (_, []) => bail!("it holds no arrays"),
         (None, &[only]) => only,
@@ -86,9 +87,9 @@ mod tests {
 
     #[test]
     fn one_array_needs_no_name_and_several_do() {
-        assert_eq!(read(archive(&["a"]), None).unwrap(), labels());
-        assert_eq!(read(archive(&["a", "b.c"]), Some("b.c")).unwrap(), labels());
-        let refusal = |names, wanted| read(archive(names), wanted).unwrap_err().to_string();
+        assert_eq!(read(archive(&["a"]), None, &[]).unwrap(), labels());
+        assert_eq!(read(archive(&["a", "b.c"]), Some("b.c"), &[]).unwrap(), labels());
+        let refusal = |names, wanted| read(archive(names), wanted, &[]).unwrap_err().to_string();
         assert_eq!(refusal(&["a", "b"], None), "it holds `a`, `b`: pick one by adding its name, as in `:a`");
         assert_eq!(refusal(&["a", "b"], Some("c")), "it holds no array `c`, only `a`, `b`");
         assert_eq!(refusal(&[], None), "it holds no arrays");
@@ -100,7 +101,7 @@ mod tests {
         let options = SimpleFileOptions::DEFAULT.compression_method(CompressionMethod::Deflated);
         writer.start_file("a.npy", options).unwrap();
         npy::write(&mut writer, &labels()).unwrap();
-        assert_eq!(read(writer.finish().unwrap(), None).unwrap(), labels());
+        assert_eq!(read(writer.finish().unwrap(), None, &[]).unwrap(), labels());
     }
 
     #[test]
@@ -108,7 +109,7 @@ mod tests {
         let mut bytes = archive(&["a"]).into_inner();
         let values = bytes.windows(4).position(|window| window == b"wxyz").unwrap();
         bytes[values] = 0;
-        let error = read(Cursor::new(bytes), None).unwrap_err();
+        let error = read(Cursor::new(bytes), None, &[]).unwrap_err();
         assert!(error.to_string().contains("checksum"), "{error}");
     }
 }

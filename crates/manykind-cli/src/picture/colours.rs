@@ -12,6 +12,8 @@ pub const NAN: u8 = 3;
 const FIXED: [[u8; 3]; 4] = [[255, 255, 255], [30, 30, 30], [200, 204, 208], [0, 220, 200]];
 /// The rest of the palette is for values.
 const LEVELS: usize = 256 - FIXED.len();
+/// A graph stands on the paper, so its colours stop at orange, short of the pale yellows.
+const GRAPH_TOP: f64 = 0.7;
 
 #[derive(Clone, Copy)]
 pub enum Scale {
@@ -32,9 +34,10 @@ impl Scale {
     }
 
     /// Red, green and blue for each colour in turn.
-    pub fn palette(self) -> Vec<u8> {
+    pub fn palette(self, is_graph: bool) -> Vec<u8> {
+        let top = if is_graph { GRAPH_TOP } else { 1.0 };
         let levels = (0..LEVELS).map(|level| match self {
-            Self::Continuous(_) => INFERNO.eval_rational(level, LEVELS),
+            Self::Continuous(_) => INFERNO.eval_continuous(top * level as f64 / (LEVELS - 1) as f64),
             Self::Categorical => category(level),
         });
         FIXED.into_iter().chain(levels.map(Color::into_array)).flatten().collect()
@@ -75,6 +78,6 @@ mod tests {
 
     #[test]
     fn no_two_categories_share_a_colour() {
-        assert_eq!(Scale::Categorical.palette().chunks(3).collect::<HashSet<_>>().len(), 256);
+        assert_eq!(Scale::Categorical.palette(false).chunks(3).collect::<HashSet<_>>().len(), 256);
     }
 }

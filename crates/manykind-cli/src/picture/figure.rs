@@ -52,7 +52,7 @@ impl<'a> Figure<'a> {
     }
 
     pub fn palette(&self) -> Vec<u8> {
-        self.scale.palette()
+        self.scale.palette(self.view.sampling.is_line)
     }
 
     pub fn draw(&self, snapshot: &Snapshot) -> Canvas {
@@ -213,6 +213,17 @@ mod tests {
         let canvas = draw(&View::of_shape(&[3]), &[Some(0.0), Some(1.0), Some(4.0)]);
         let height = |x| (0..240).filter(|&y| colour_at(&canvas, [x, y]) != PAPER).count();
         assert_eq!([0, 300, 700].map(height), [1, 61, 240]);
+    }
+
+    #[test]
+    fn every_colour_of_a_graph_stands_out_from_the_paper() {
+        let (view, snapshot) = (View::of_shape(&[1]), Snapshot { step: 0, values: vec![Some(1.0)] });
+        let palette = Figure::new(&view, &Survey::of(&snapshot)).palette();
+        for colour in palette.chunks(3).skip(along_bar(0.0).into()) {
+            let luma: f64 =
+                colour.iter().zip([0.3, 0.59, 0.11]).map(|(&part, weight)| f64::from(part) * weight).sum();
+            assert!(luma < 160.0, "{colour:?}");
+        }
     }
 
     #[test]
