@@ -152,6 +152,23 @@ impl<T, const N: usize> [T; N] {
     pub const fn swap(&mut self, a: usize, b: usize) { (self[a], self[b]) = (self[b], self[a]); }
     pub fn fill(&mut self, value: T) { for item in self { *item = value; } }
     pub fn get(&self, index: usize) -> Option<&T> { if index < N { Some(&self[index]) } else { None } }
+    pub fn get_mut(&mut self, index: usize) -> Option<&mut T> { if index < N { Some(&mut self[index]) } else { None } }
+    pub const fn first(&self) -> Option<&T> { if N > 0 { Some(&self[0]) } else { None } }
+    pub const fn last(&self) -> Option<&T> { if N > 0 { Some(&self[N - 1]) } else { None } }
+    pub const fn first_mut(&mut self) -> Option<&mut T> { if N > 0 { Some(&mut self[0]) } else { None } }
+    pub const fn last_mut(&mut self) -> Option<&mut T> { if N > 0 { Some(&mut self[N - 1]) } else { None } }
+    pub const fn reverse(&mut self) {
+        let mut low = 0;
+        while low < N / 2 { (self[low], self[N - 1 - low]) = (self[N - 1 - low], self[low]); low += 1; }
+    }
+}
+
+impl<T: PartialEq, const N: usize> [T; N] {
+    pub fn contains(&self, wanted: &T) -> bool { for item in self { if *item == *wanted { return true; } } false }
+}
+
+impl<T: Copy, const N: usize> [T; N] {
+    pub const fn copy_from_slice(&mut self, source: &[T; N]) { *self = *source; }
 }
 
 #[derive(Clone, Debug, Default)]

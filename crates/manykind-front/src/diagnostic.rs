@@ -72,10 +72,7 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let lowercase = name.to_lowercase();
     let scored =
         candidates.into_iter().map(|other| (strsim::osa_distance(&lowercase, &other.to_lowercase()), other));
-    scored
-        .filter(|&(distance, other)| other != name && distance <= name.len().div_ceil(3))
-        .min()
-        .map(|best| best.1)
+    scored.filter(|&(distance, other)| other != name && distance <= name.len() / 3).min().map(|best| best.1)
 }
 
 pub(crate) fn suggest<'a>(

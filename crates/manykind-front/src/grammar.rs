@@ -5,6 +5,7 @@ use syn::visit::{self, Visit};
 use syn::{BinOp, Expr};
 
 use crate::diagnostic::{Diagnostic, Result, Span, error, outside};
+use crate::items::TestOnly;
 
 pub fn check(file: &syn::File, source: &str) -> Result<()> {
     let mut grammar = Grammar { source, first: None };
@@ -43,8 +44,7 @@ impl Visit<'_> for Grammar<'_> {
     fn visit_item(&mut self, item: &syn::Item) {
         match item {
             // Tests may use all of Rust.
-            syn::Item::Fn(item) if crate::items::is_test_only(&item.attrs) => return,
-            syn::Item::Mod(item) if crate::items::is_test_only(&item.attrs) => return,
+            _ if item.is_test_only() => return,
             syn::Item::Struct(syn::ItemStruct { attrs, .. })
             | syn::Item::Enum(syn::ItemEnum { attrs, .. })
             | syn::Item::Type(syn::ItemType { attrs, .. })
@@ -56,6 +56,18 @@ impl Visit<'_> for Grammar<'_> {
             _ => {}
         }
         visit::visit_item(self, item);
+    }
+
+    fn visit_impl_item(&mut self, member: &syn::ImplItem) {
+        if !member.is_test_only() {
+            visit::visit_impl_item(self, member);
+        }
+    }
+
+    fn visit_trait_item(&mut self, member: &syn::TraitItem) {
+        if !member.is_test_only() {
+            visit::visit_trait_item(self, member);
+        }
     }
 
     fn visit_item_impl(&mut self, item: &syn::ItemImpl) {

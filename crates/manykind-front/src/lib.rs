@@ -49,6 +49,6 @@ fn translate(source: &str) -> Result<manykind_ir::Model, Box<Diagnostic>> {
     cx.check_declarations()?;
     let roles = Roles::find(&cx)?;
     cx.check_bodies()?;
-    roles.refuse_calls_of_phases(&cx)?;
+    roles.check_uses(&cx)?;
     roles::assemble(&cx, &roles)
 }

@@ -25,7 +25,7 @@ pub const PATTERN_STEPS: usize = 2_000_000;
 pub const ALTERNATIVES: usize = 256;
 /// Turns of one loop and the loops inside it, for one element.
 pub const LOOP_TURNS: u32 = 1 << 24;
-/// Nested `for` loops with constant bounds and at most this many turns in all are not counted.
+/// Nested `for` loops with constant bounds and at most this many turns in all need no budget of their own.
 pub const FREE_TURNS: u64 = 1 << 16;
 /// The stack on which a model is read. The limits above keep within it.
 pub const STACK_BYTES: usize = 256 << 20;

@@ -1,5 +1,7 @@
 //! Text to syntax tree. `syn` recurses without a bound, so the tokens are measured first.
 
+use std::borrow::Cow;
+
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 use crate::diagnostic::{Result, error};
@@ -10,7 +12,7 @@ pub fn parse(source: &str) -> Result<syn::File> {
         let message = format!("the model is larger than {} MiB", limits::SOURCE_BYTES >> 20);
         return Err(error(0..0, message, "keep data in a table, and load it at run time"));
     }
-    let tokens: TokenStream = source.parse().map_err(|cause: proc_macro2::LexError| {
+    let tokens: TokenStream = without_shebang(source).parse().map_err(|cause: proc_macro2::LexError| {
         let help = "look for an unmatched bracket or quote, or a character that Rust does not allow";
         error(cause.span(), "this is not valid Rust text", help)
     })?;
@@ -22,6 +24,15 @@ pub fn parse(source: &str) -> Result<syn::File> {
         }
         diagnostic
     })
+}
+
+/// Blanks a first line such as `#!/usr/bin/env ..`, so that every other byte keeps its place.
+fn without_shebang(source: &str) -> Cow<'_, str> {
+    if source.strip_prefix("#!").is_none_or(|rest| rest.trim_start().starts_with('[')) {
+        return source.into();
+    }
+    let end = source.find('\n').unwrap_or(source.len());
+    (" ".repeat(end) + &source[end..]).into()
 }
 
 /// A bound on the depth of any syntax tree made from `tokens`.

@@ -104,7 +104,7 @@ pub enum ExprKind {
 #[derive(Clone)]
 pub enum Text {
     Plain(String),
-    Argument { position: usize, debug: bool, precision: Option<usize> },
+    Argument { position: usize, style: manykind_ir::NumberStyle },
 }
 
 #[derive(Clone)]

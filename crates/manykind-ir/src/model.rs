@@ -1,5 +1,6 @@
 //! A whole model: its state, its parameters and its functions.
 
+use std::fmt;
 use std::ops::Range;
 
 use crate::function::handle;
@@ -95,9 +96,59 @@ pub enum Piece {
     Value {
         position: usize,
         ty: Scalar,
-        debug: bool,
-        precision: Option<usize>,
+        style: NumberStyle,
     },
+}
+
+/// The letter in a format string such as `{:x}`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Notation {
+    #[default]
+    Display,
+    Debug,
+    LowerExp,
+    UpperExp,
+    LowerHex,
+    UpperHex,
+    Octal,
+    Binary,
+}
+
+/// How the message of a fault writes a number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct NumberStyle {
+    pub notation: Notation,
+    pub precision: Option<usize>,
+    /// The `#` that asks for `0x`, `0o` or `0b`.
+    pub has_prefix: bool,
+}
+
+impl NumberStyle {
+    fn write(self, ty: Scalar, bits: u64) -> String {
+        let (prefix, digits) = match (ty, self.notation) {
+            (Scalar::Bool, _) => ("", ty.show(bits)),
+            (Scalar::F32, _) => ("", self.decimal(f32::from_bits(bits as u32))),
+            (Scalar::F64, _) => ("", self.decimal(f64::from_bits(bits))),
+            (_, Notation::LowerHex) => ("0x", format!("{bits:x}")),
+            (_, Notation::UpperHex) => ("0x", format!("{bits:X}")),
+            (_, Notation::Octal) => ("0o", format!("{bits:o}")),
+            (_, Notation::Binary) => ("0b", format!("{bits:b}")),
+            _ => ("", self.decimal(ty.integer(bits))),
+        };
+        if self.has_prefix { format!("{prefix}{digits}") } else { digits }
+    }
+
+    fn decimal(self, number: impl fmt::Display + fmt::Debug + fmt::LowerExp + fmt::UpperExp) -> String {
+        match (self.notation, self.precision) {
+            (Notation::LowerExp, Some(digits)) => format!("{number:.digits$e}"),
+            (Notation::UpperExp, Some(digits)) => format!("{number:.digits$E}"),
+            (_, Some(digits)) => format!("{number:.digits$}"),
+            (Notation::LowerExp, None) => format!("{number:e}"),
+            (Notation::UpperExp, None) => format!("{number:E}"),
+            (Notation::Display, None) => format!("{number}"),
+            (_, None) => format!("{number:?}"),
+        }
+    }
 }
 
 /// A place where the model can stop the run.
@@ -112,12 +163,7 @@ impl FaultSite {
     pub fn describe(&self, shown: &[u64]) -> String {
         let text = |piece: &Piece| match *piece {
             Piece::Text(ref text) => text.clone(),
-            Piece::Value { position, ty, debug, precision } => match precision {
-                Some(digits) if ty.is_float() => format!("{:.digits$}", ty.float(shown[position])),
-                None if ty == Scalar::F32 && !debug => f32::from_bits(shown[position] as u32).to_string(),
-                None if ty == Scalar::F64 && !debug => f64::from_bits(shown[position]).to_string(),
-                _ => ty.show(shown[position]),
-            },
+            Piece::Value { position, ty, style } => style.write(ty, shown[position]),
         };
         self.message.iter().map(text).collect()
     }

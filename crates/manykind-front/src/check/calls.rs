@@ -2,6 +2,7 @@
 
 use syn::punctuated::Punctuated;
 
+use super::habits::with_help;
 use super::{Checker, plural};
 use crate::diagnostic::{Result, Span, error, outside, suggest};
 use crate::items::{FnId, FunctionSyntax, Namespace, Owner, Prefix, Res, refuse_arguments};
@@ -231,7 +232,10 @@ impl Checker<'_, '_> {
             return Err(self.expr(&call.func, None).err().unwrap_or_else(not_callable));
         };
         let span = name_span.to(call.paren_token.span.close());
-        match self.meaning(path.qself.as_ref(), &path.path, Namespace::Value)? {
+        let meaning = self.meaning(path.qself.as_ref(), &path.path, Namespace::Value).map_err(|cause| {
+            with_help(cause, path.path.get_ident().and_then(|ident| self.missing_function_help(&name(ident))))
+        })?;
+        match meaning {
             Meaning::Function(instance) if !self.cx.items.fns[instance.id].is_constant() => {
                 let signature = self.cx.signature(&instance)?;
                 let args = self.arguments(&call.args, &signature.params, name_span)?;

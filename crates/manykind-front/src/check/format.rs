@@ -1,5 +1,7 @@
 //! Format strings, which here are only the messages of panics.
 
+use manykind_ir::{Notation, NumberStyle};
+
 use super::Checker;
 use crate::diagnostic::{Diagnostic, Result, error};
 use crate::tree::{Expr, Text};
@@ -17,6 +19,7 @@ struct Arguments<'l> {
 
 /// What follows the `:`. Padding is checked, but a message is not padded.
 struct Style<'s> {
+    has_prefix: bool,
     width: &'s str,
     precision: &'s str,
     /// Such as `?` or `x`.
@@ -64,7 +67,7 @@ impl Checker<'_, '_> {
 
     fn placeholder(&mut self, inside: &str, arguments: &mut Arguments) -> Result<Text> {
         let (name, style) = inside.split_once(':').unwrap_or((inside, ""));
-        let Style { width, precision, form } = Style::parse(style);
+        let Style { has_prefix, width, precision, form } = Style::parse(style);
         for count in [width, precision] {
             if let Some(name) = count.strip_suffix(['$', '*']) {
                 let position = self.argument(name, arguments)?;
@@ -78,21 +81,25 @@ impl Checker<'_, '_> {
         while ty.is_ref() {
             ty = self.infer.shallow(&ty.args[0]);
         }
-        let needs = match form {
+        let (needs, notation) = match form {
             "e" | "E" if ty == Ty::bool() => {
                 return Err(invalid(arguments.literal, "a `bool` has no exponent"));
             }
-            "" | "e" | "E" => "Display",
-            "?" | "x?" | "X?" => "Debug",
-            "x" | "X" | "o" | "b" => "Integer",
+            "" => ("Display", Notation::Display),
+            "e" => ("Display", Notation::LowerExp),
+            "E" => ("Display", Notation::UpperExp),
+            "?" => ("Debug", Notation::Debug),
+            "x?" => ("Debug", Notation::LowerHex),
+            "X?" => ("Debug", Notation::UpperHex),
+            "x" => ("Integer", Notation::LowerHex),
+            "X" => ("Integer", Notation::UpperHex),
+            "o" => ("Integer", Notation::Octal),
+            "b" => ("Integer", Notation::Binary),
             _ => return Err(invalid(arguments.literal, &format!("unknown format `{form}`"))),
         };
         self.demand(self.cx.plain_goal(needs, &ty), value.span)?;
-        Ok(Text::Argument {
-            position,
-            debug: needs == "Debug",
-            precision: precision.parse::<u8>().ok().map(usize::from),
-        })
+        let precision = precision.parse::<u8>().ok().map(usize::from);
+        Ok(Text::Argument { position, style: NumberStyle { notation, precision, has_prefix } })
     }
 
     /// The argument with this name or number, or the next one. Another name captures a variable.
@@ -127,6 +134,7 @@ impl<'s> Style<'s> {
         let align = text.char_indices().take(2).filter(|(_, c)| matches!(c, '<' | '^' | '>')).last();
         let mut rest = &text[align.map_or(0, |(at, _)| at + 1)..];
         rest = rest.strip_prefix(['+', '-']).unwrap_or(rest);
+        let has_prefix = rest.starts_with('#');
         rest = rest.strip_prefix('#').unwrap_or(rest);
         rest = rest.strip_prefix('0').filter(|after| !after.starts_with('$')).unwrap_or(rest);
         let (width, rest) = count(rest);
@@ -135,7 +143,7 @@ impl<'s> Style<'s> {
             Some(after) => count(after),
             None => ("", rest),
         };
-        Self { width, precision, form }
+        Self { has_prefix, width, precision, form }
     }
 }
 

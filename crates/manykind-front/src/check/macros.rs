@@ -1,5 +1,6 @@
 //! The macros of `std` that a model can use, and the messages of its panics.
 
+use manykind_ir::{Notation, NumberStyle};
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 
@@ -109,31 +110,66 @@ impl Checker<'_, '_> {
                 "pass it before the message",
             ));
         };
-        let source: Vec<String> =
-            tested.iter().filter_map(|arg| syn::spanned::Spanned::span(arg).source_text()).collect();
-        let (holds, heading) = match tested {
-            [left, right] => {
-                self.run_time_only.push(span);
-                let operator = if name == "assert_eq" { Operator::Eq } else { Operator::Ne };
-                let operands = vec![self.expr(left, None)?, self.expr(right, None)?];
-                operands.iter().try_for_each(|operand| {
-                    self.demand(self.cx.plain_goal("Debug", &operand.ty), operand.span)
-                })?;
-                (self.operate(operator, operands, span)?, source.join(&format!(" {} ", operator.symbol())))
-            }
-            _ => {
-                let mut holds = self.expr(&tested[0], None)?;
-                // The macro applies `!`, which also takes a reference.
-                if self.infer.resolve(&holds.ty) == Ty::bool().reference(false) {
-                    holds = holds.wrap(ExprKind::Deref, Ty::bool());
-                }
-                (self.coerce(holds, &Ty::bool())?, source.concat())
-            }
-        };
-        let heading =
-            format!("assertion failed: {}", heading.split_whitespace().collect::<Vec<_>>().join(" "));
-        let failure = self.perhaps(|checker| checker.panic(message, &heading, operands == 2, span))?;
+        if let [left, right] = tested {
+            let operator = if name == "assert_eq" { Operator::Eq } else { Operator::Ne };
+            return self.compared_assertion(operator, [left, right], message, span);
+        }
+        let mut holds = self.expr(&tested[0], None)?;
+        // The macro applies `!`, which also takes a reference.
+        if self.infer.resolve(&holds.ty) == Ty::bool().reference(false) {
+            holds = holds.wrap(ExprKind::Deref, Ty::bool());
+        }
+        let holds = self.coerce(holds, &Ty::bool())?;
+        let heading = format!("assertion failed: {}", one_line(&tested[0]));
+        let failure = self.perhaps(|checker| checker.panic(message, &heading, false, span))?;
         Ok(when(self.operate(Operator::Not, vec![holds], span)?, failure))
+    }
+
+    /// As in `std`, each side is borrowed once, then compared and shown through the borrow.
+    fn compared_assertion(
+        &mut self,
+        operator: Operator,
+        tested: [&syn::Expr; 2],
+        message: &[syn::Expr],
+        span: Span,
+    ) -> Result<Expr> {
+        self.run_time_only.push(span);
+        let (mut stmts, mut sides) = (Vec::new(), Vec::new());
+        for syntax in tested {
+            let value = self.expr(syntax, None)?;
+            self.demand(self.cx.plain_goal("Debug", &value.ty), value.span)?;
+            let (ty, borrowed) = (value.ty.clone(), value.borrow(false));
+            let (pattern, side) = self.temporary(&borrowed.ty, borrowed.span);
+            stmts.push(Stmt::Let { pattern: Box::new(pattern), value: Some(borrowed), otherwise: None });
+            sides.push(side.wrap(ExprKind::Deref, ty));
+        }
+        let holds = self.operate(operator, sides.clone(), span)?;
+        let [left, right] = tested.map(one_line);
+        let heading = format!("assertion failed: {left} {} {right}", operator.symbol());
+        let mut failure = self.perhaps(|checker| checker.panic(message, &heading, true, span))?;
+        if let ExprKind::Panic(text, values) = &mut failure.kind
+            && self.can_show(&sides[0].ty)
+        {
+            let style = NumberStyle { notation: Notation::Debug, ..NumberStyle::default() };
+            for (label, side) in [" (left: ", ", right: "].into_iter().zip(sides) {
+                text.extend([
+                    Text::Plain(label.to_owned()),
+                    Text::Argument { position: values.len(), style },
+                ]);
+                values.push(side);
+            }
+            text.push(Text::Plain(")".to_owned()));
+        }
+        let value = Box::new(when(self.operate(Operator::Not, vec![holds], span)?, failure));
+        Ok(Expr::new(ExprKind::Block { label: None, stmts, value }, Ty::unit(), span))
+    }
+
+    /// Whether a message can hold a value of this type.
+    fn can_show(&self, ty: &Ty) -> bool {
+        match self.infer.shallow(ty) {
+            ty if ty.is_ref() => self.can_show(&ty.args[0]),
+            ty => matches!(ty.head, Head::Prim(_) | Head::Var(_)),
+        }
     }
 
     /// `option.expect("why")`.
@@ -167,6 +203,11 @@ impl Checker<'_, '_> {
         }
         Ok(Expr::new(ExprKind::Panic(text, values), Ty::never(), span))
     }
+}
+
+fn one_line(syntax: &syn::Expr) -> String {
+    let source = syn::spanned::Spanned::span(syntax).source_text().unwrap_or_default();
+    source.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn text_of(syntax: &syn::Expr) -> Option<&syn::LitStr> {

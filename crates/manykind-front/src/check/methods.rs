@@ -1,6 +1,7 @@
 //! Finds methods and associated items, in rustc's order: inherent ones first, at the shallowest dereference.
 
 use super::Checker;
+use super::habits::{NO_CLOSURES, with_help};
 use super::infer::Class;
 use super::iterators::{is_iterator, stray_iterator};
 use super::places::dereference;
@@ -34,7 +35,10 @@ impl Checker<'_, '_> {
         if let Some(depth) = option.filter(|_| call.method == "expect") {
             return self.expect_some(dereference(receiver, &steps[1..=depth]), call);
         }
-        let ((id, types), depth, borrow) = self.find_method(&steps, &call.method)?;
+        let has_closure = call.args.iter().any(|arg| matches!(arg, syn::Expr::Closure(_)));
+        let ((id, types), depth, borrow) = self
+            .find_method(&steps, &call.method)
+            .map_err(|cause| with_help(cause, has_closure.then_some(NO_CLOSURES)))?;
         let arguments =
             call.turbofish.clone().map_or(syn::PathArguments::None, syn::PathArguments::AngleBracketed);
         let instance =
@@ -61,13 +65,21 @@ impl Checker<'_, '_> {
     fn find_method(&mut self, steps: &[Ty], method: &syn::Ident) -> Result<(Found, usize, Option<bool>)> {
         let mut candidates = self.candidates(&name(method), steps)?;
         candidates.retain(|&id| self.cx.items.fns[id].is_method());
-        for (depth, step) in steps.iter().enumerate() {
-            for borrow in [None, Some(false), Some(true)] {
-                let receiver = borrow.map_or_else(|| step.clone(), |mutable| step.clone().reference(mutable));
-                if let Some(found) =
-                    self.choose(&candidates, method, |checker, id| checker.fit_method(id, &receiver, steps))?
-                {
-                    return Ok((found, depth, borrow));
+        // An array's methods are those of its slice, which rustc tries last.
+        let (of_slices, others): (Vec<_>, Vec<_>) = candidates.into_iter().partition(|&id| {
+            matches!(self.cx.items.fns[id].owner,
+                Owner::Impl(owner) if matches!(*self.cx.items.impls[owner].syntax.self_ty, syn::Type::Array(_)))
+        });
+        for candidates in [others, of_slices] {
+            for (depth, step) in steps.iter().enumerate() {
+                for borrow in [None, Some(false), Some(true)] {
+                    let receiver =
+                        borrow.map_or_else(|| step.clone(), |mutable| step.clone().reference(mutable));
+                    if let Some(found) = self
+                        .choose(&candidates, method, |checker, id| checker.fit_method(id, &receiver, steps))?
+                    {
+                        return Ok((found, depth, borrow));
+                    }
                 }
             }
         }
@@ -210,6 +222,7 @@ impl Checker<'_, '_> {
             names.extend(cx.items.adts[id].variants.iter().map(|variant| variant.name.as_str()));
         }
         let help = if names.contains(&name.as_str()) { otherwise } else { suggest(&name, names, &otherwise) };
-        error(item.span(), format!("no {what} named `{name}` found for `{}`", self.show(own)), help)
+        let message = format!("no {what} named `{name}` found for `{}`", self.show(own));
+        with_help(error(item.span(), message, help), self.missing_member_help(own, &name))
     }
 }

@@ -8,6 +8,7 @@ mod exhaustive;
 mod expr;
 mod finish;
 mod format;
+mod habits;
 mod infer;
 mod iterators;
 mod macros;

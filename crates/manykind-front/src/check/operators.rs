@@ -3,6 +3,7 @@
 use syn::BinOp;
 
 use super::Checker;
+use super::habits::{POWERS, with_help};
 use super::infer::Class;
 use crate::diagnostic::{Result, Span, error, outside};
 use crate::items::Operator;
@@ -40,7 +41,13 @@ impl Checker<'_, '_> {
             return Ok(joined(join, left, right));
         };
         let left = self.expr(&binary.left, None)?;
-        let right = self.expr(&binary.right, None)?;
+        // `x ** 2` is read as `x * *2`.
+        let is_double_star = operator == Operator::Mul
+            && matches!(*binary.right, syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(star), .. })
+                if Span::from(star.span).range().start == Span::of(&binary.op).range().end);
+        let right = self
+            .expr(&binary.right, None)
+            .map_err(|cause| with_help(cause, is_double_star.then_some(POWERS)))?;
         let span = left.span.to(right.span);
         if !assigns {
             return self.operate(operator, vec![left, right], span);
@@ -71,7 +78,11 @@ impl Checker<'_, '_> {
         }
         if !matches!(*assign.left, syn::Expr::Tuple(_) | syn::Expr::Array(_) | syn::Expr::Infer(_)) {
             let place = self.expr(&assign.left, None)?;
-            let value = self.expect(&assign.right, &place.ty)?;
+            let value = self.expr(&assign.right, Some(&place.ty))?;
+            let found = value.ty.clone();
+            let value = self
+                .coerce(value, &place.ty)
+                .map_err(|cause| with_help(cause, self.assignment_help(&assign.left, &place.ty, &found)))?;
             return assignment(place, value);
         }
         // `(a, b) = value` is `{ let whole = value; a = whole.0; b = whole.1; }`.

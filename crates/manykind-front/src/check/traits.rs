@@ -228,6 +228,9 @@ impl Checker<'_, '_> {
         };
         let classes = [&own, &parameter].map(|ty| self.infer.number_class(ty));
         let help = match classes {
+            _ if operator == Operator::BitXor && classes.contains(&Some(Class::Float)) => {
+                format!("`^` is exclusive or; {}", super::habits::POWERS)
+            }
             [Some(Class::Float), Some(Class::Integer)] if parameter.scalar().is_none() => {
                 "write a float, as in `2.0`".to_owned()
             }

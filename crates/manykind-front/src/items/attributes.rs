@@ -5,7 +5,7 @@ use syn::punctuated::Punctuated;
 use crate::diagnostic::{Result, Span, error, outside};
 use crate::ty::Prim;
 
-const HARMLESS: [&str; 12] = [
+const HARMLESS: [&str; 13] = [
     "doc",
     "allow",
     "warn",
@@ -15,6 +15,7 @@ const HARMLESS: [&str; 12] = [
     "inline",
     "cold",
     "must_use",
+    "deprecated",
     "rustfmt",
     "clippy",
     "non_exhaustive",
@@ -39,8 +40,30 @@ pub fn has(attributes: &[syn::Attribute], name: &str) -> bool {
     attributes.iter().any(|attribute| attribute.path().is_ident(name))
 }
 
-/// Whether a release build leaves the item out.
-pub fn is_test_only(attributes: &[syn::Attribute]) -> bool {
+/// What a release build may leave out, so that it can hold any Rust.
+pub trait TestOnly {
+    fn is_test_only(&self) -> bool;
+}
+
+/// Implements [`TestOnly`] for an enum of `syn`, given its variants that have attributes.
+macro_rules! test_only {
+    ($node:ident: $($variant:ident),*) => {
+        impl TestOnly for syn::$node {
+            fn is_test_only(&self) -> bool {
+                match self {
+                    $(Self::$variant(node) => marks_test(&node.attrs),)*
+                    _ => false,
+                }
+            }
+        }
+    };
+}
+
+test_only!(Item: Const, Enum, ExternCrate, Fn, ForeignMod, Impl, Macro, Mod, Static, Struct, Trait, Type, Union, Use);
+test_only!(ImplItem: Const, Fn, Macro, Type);
+test_only!(TraitItem: Const, Fn, Macro, Type);
+
+fn marks_test(attributes: &[syn::Attribute]) -> bool {
     let is_cfg_test = |attribute: &syn::Attribute| {
         attribute.path().is_ident("cfg")
             && attribute.parse_args::<syn::Ident>().is_ok_and(|flag| flag == "test")

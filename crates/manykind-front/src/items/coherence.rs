@@ -187,10 +187,12 @@ impl Context<'_> {
         let declared = &self.items.traits[goal.trait_id];
         if let Some(name) = self.items.library_trait_name(goal.trait_id) {
             if DERIVED_ONLY.contains(&name) || name == "Into" {
-                let help = if name == "Into" {
-                    "implement `From`".to_owned()
-                } else {
-                    format!("write `#[derive({name})]`")
+                let help = match name {
+                    "Into" => "implement `From`".to_owned(),
+                    "Display" => {
+                        "a model prints nothing: remove it, or put it under `#[cfg(test)]`".to_owned()
+                    }
+                    _ => format!("write `#[derive({name})]`"),
                 };
                 return Err(outside(span, &format!("impls of `{name}` written by hand"), help));
             }

@@ -3,6 +3,7 @@
 use syn::visit::Visit;
 
 use super::attributes::{self, check_attributes};
+use super::qualifiers::{check_qualifiers, refuse_unsafe, refuse_visibility};
 use super::*;
 use crate::diagnostic::{Result, error, outside};
 use crate::parse::name;
@@ -22,8 +23,7 @@ impl<'a> Items<'a> {
     fn item(&mut self, module: ModuleId, item: &'a syn::Item) -> Result<()> {
         let refuse = |span: proc_macro2::Span, what, help| Err(outside(span, what, help));
         match item {
-            syn::Item::Fn(item) if attributes::is_test_only(&item.attrs) => Ok(()),
-            syn::Item::Mod(item) if attributes::is_test_only(&item.attrs) => Ok(()),
+            _ if item.is_test_only() => Ok(()),
             syn::Item::Fn(item) => {
                 let syntax = FunctionSyntax::Fn(&item.sig, Some(&item.block));
                 self.function(module, Owner::Module, &item.attrs, &item.vis, &item.sig.ident, syntax)
@@ -260,7 +260,12 @@ impl<'a> Items<'a> {
         syntax: FunctionSyntax<'a>,
     ) -> Result<FnId> {
         let is_library = self.is_library(module);
-        check_attributes(attrs, if is_library { &["intrinsic"] } else { &[] })?;
+        let special: &[&str] = match syntax {
+            _ if is_library => &["intrinsic"],
+            FunctionSyntax::Fn(..) => &["track_caller"],
+            FunctionSyntax::Const(..) => &[],
+        };
+        check_attributes(attrs, special)?;
         if let FunctionSyntax::Fn(signature, _) = syntax {
             self.check_generics(module, &signature.generics)?;
             check_qualifiers(signature, owner)?;
@@ -286,15 +291,16 @@ impl<'a> Items<'a> {
         if owner != Owner::Module {
             self.associated.entry(name.clone()).or_default().push(id);
         }
-        let is_intrinsic = attributes::has(attrs, "intrinsic");
         self.fns.push(Function {
             name,
             span: ident.span().into(),
             module,
             owner,
             visibility,
+            is_restricted: matches!(vis, syn::Visibility::Restricted(_)),
             syntax,
-            is_intrinsic,
+            tracks_caller: attributes::has(attrs, "track_caller"),
+            is_intrinsic: attributes::has(attrs, "intrinsic"),
         });
 
         let mut blocks = Blocks { items: self, module, outcome: Ok(()) };
@@ -318,7 +324,7 @@ impl<'a> Items<'a> {
             items: Vec::new(),
             output: None,
         });
-        for member in &item.items {
+        for member in item.items.iter().filter(|member| !member.is_test_only()) {
             let (attrs, ident, syntax) = match member {
                 syn::TraitItem::Fn(f) => {
                     (&f.attrs, &f.sig.ident, FunctionSyntax::Fn(&f.sig, f.default.as_ref()))
@@ -352,7 +358,7 @@ impl<'a> Items<'a> {
         refuse_unsafe(item.unsafety.as_ref())?;
         let id = self.impls.len();
         self.impls.push(Impl { module, syntax: item, items: Vec::new(), output: None });
-        for member in &item.items {
+        for member in item.items.iter().filter(|member| !member.is_test_only()) {
             let (attrs, vis, ident, syntax) = match member {
                 syn::ImplItem::Fn(f) => {
                     (&f.attrs, &f.vis, &f.sig.ident, FunctionSyntax::Fn(&f.sig, Some(&f.block)))
@@ -419,32 +425,4 @@ fn defined_twice(ident: &syn::Ident) -> Box<crate::Diagnostic> {
         format!("the name `{ident}` is defined multiple times"),
         "rename or remove one of them",
     )
-}
-
-fn refuse_visibility(visibility: &syn::Visibility) -> Result<()> {
-    match visibility {
-        syn::Visibility::Inherited => Ok(()),
-        _ => Err(error(Span::of(visibility), "visibility qualifiers are not permitted here", "remove it")),
-    }
-}
-
-fn refuse_unsafe(token: Option<&syn::Token![unsafe]>) -> Result<()> {
-    token.map_or(Ok(()), |token| Err(outside(token.span, "`unsafe` items", "remove `unsafe`")))
-}
-
-fn check_qualifiers(signature: &syn::Signature, owner: Owner) -> Result<()> {
-    if let syn::Safety::Unsafe(token) = &signature.safety {
-        refuse_unsafe(Some(token))?;
-    }
-    if signature.asyncness.is_some() || signature.abi.is_some() || signature.variadic.is_some() {
-        return Err(outside(signature.fn_token.span, "`async` and `extern` functions", "write a plain `fn`"));
-    }
-    match signature.receiver() {
-        Some(receiver) if owner == Owner::Module => Err(error(
-            Span::of(receiver),
-            "`self` is only allowed in methods",
-            "move the function into an `impl`",
-        )),
-        _ => Ok(()),
-    }
 }

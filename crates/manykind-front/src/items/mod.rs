@@ -9,10 +9,11 @@ mod lang;
 mod lifetimes;
 mod memo;
 mod names;
+mod qualifiers;
 mod queries;
 mod types;
 
-pub use attributes::{check_attributes, is_test_only};
+pub use attributes::{TestOnly, check_attributes};
 pub use coherence::recursion;
 pub use lang::Operator;
 pub use names::{Namespace, Res};
@@ -127,7 +128,11 @@ pub struct Function<'a> {
     pub module: ModuleId,
     pub owner: Owner,
     pub visibility: Visibility,
+    /// Whether it is `pub(crate)` or the like.
+    pub is_restricted: bool,
     pub syntax: FunctionSyntax<'a>,
+    /// Whether it has `#[track_caller]`, so that its faults are reported at the call.
+    pub tracks_caller: bool,
     /// A library function that lowering knows by name.
     pub is_intrinsic: bool,
 }

@@ -311,6 +311,11 @@ impl Items<'_> {
         own.chain(self.modules[module].imports.iter().filter_map(|import| import.name.as_deref()))
     }
 
+    fn is_float_constant(&self, name: &str) -> bool {
+        let is_home = |module| self.is_library(module) && self.modules[module].name == "single_constants";
+        self.fns.iter().any(|constant| constant.name == name && is_home(constant.module))
+    }
+
     pub fn unknown(
         &self,
         module: ModuleId,
@@ -334,6 +339,12 @@ impl Items<'_> {
         }
         let help = match name.as_str() {
             "Place" | "Site" | "Edge" => "add `use manykind::prelude::*;`".to_owned(),
+            "rand" | "fastrand" | "random" | "thread_rng" => {
+                "a model uses no other crate: `at.random(stream)` gives an `f32` in [0, 1)".to_owned()
+            }
+            _ if space == Namespace::Value && self.is_float_constant(&name) => {
+                format!("write `std::f32::consts::{name}`, or the same with `f64`")
+            }
             _ => suggest(
                 &name,
                 self.names_in_scope(module, space),

@@ -12,7 +12,7 @@ impl Lowerer<'_, '_> {
     /// Runs `lower` with faults and errors placed at `expr`.
     fn at<T>(&mut self, expr: &Expr, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let outer = self.span;
-        if !self.frame.is_library {
+        if !self.frame.blames_caller {
             self.span = expr.span;
         }
         self.depth += 1;

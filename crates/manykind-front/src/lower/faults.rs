@@ -1,6 +1,6 @@
 //! Code that stops the run, with its message.
 
-use manykind_ir::{FaultId, FaultSite, MAX_SHOWN, Op, Piece, Stmt, Value};
+use manykind_ir::{FaultId, FaultSite, MAX_SHOWN, NumberStyle, Op, Piece, Stmt, Value};
 
 use super::Lowerer;
 use crate::diagnostic::Result;
@@ -23,8 +23,7 @@ impl Lowerer<'_, '_> {
             pieces.extend(shown.get(position).map(|&value| Piece::Value {
                 position,
                 ty: self.b[value].ty,
-                debug: false,
-                precision: None,
+                style: NumberStyle::default(),
             }));
         }
         let fails = self.b.apply(Op::Not, &[holds]);
@@ -51,10 +50,10 @@ impl Lowerer<'_, '_> {
         for piece in text {
             message.push(match *piece {
                 Text::Plain(ref text) => Piece::Text(text.clone()),
-                Text::Argument { position, debug, precision } => match numbers[position] {
+                Text::Argument { position, style } => match numbers[position] {
                     Some(value) if shown.len() < MAX_SHOWN => {
                         shown.push(value);
-                        Piece::Value { position: shown.len() - 1, ty: self.b[value].ty, debug, precision }
+                        Piece::Value { position: shown.len() - 1, ty: self.b[value].ty, style }
                     }
                     _ => Piece::Text("..".to_owned()),
                 },

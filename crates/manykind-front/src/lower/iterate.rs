@@ -14,7 +14,7 @@ use crate::ty::{Head, Ty};
 pub(super) struct Budget {
     /// Counts the turns of the outermost counted loop and those inside it.
     counter: Option<LocalId>,
-    /// The product of the lengths of the enclosing loops that are not counted.
+    /// The product of the lengths of the enclosing loops that are too short to need a check.
     free_turns: Option<u64>,
 }
 
@@ -68,6 +68,10 @@ impl Lowerer<'_, '_> {
         self.frame.exits.insert(Some(label), exit);
         self.frame.turns.insert(label, next_turn);
         head(self, leave)?;
+        // A short loop needs no check of its own, but its turns use up the budget of a loop around it.
+        if let Some(counter) = outer.counter.filter(|_| !is_counted && !self.frame.is_library) {
+            self.count(counter);
+        }
         self.b.open();
         self.expr(body)?;
         self.b.close_block(next_turn);

@@ -80,6 +80,8 @@ struct Frame {
     /// `Self`, in the body of a trait.
     own: Option<Ty>,
     is_library: bool,
+    /// Whether its faults are reported at the call.
+    blames_caller: bool,
     locals: FxHashMap<crate::tree::LocalId, Place>,
     /// Where `break` leads, and `return` under `None`.
     exits: FxHashMap<Option<LabelId>, Exit>,
@@ -202,8 +204,10 @@ impl<'l, 'a> Lowerer<'l, 'a> {
             cause
         })?;
         let own = instance.types.first().filter(|_| !is_library).cloned();
+        let blames_caller = is_library || function.tracks_caller;
         self.calls.push(instance);
-        let result = self.inline(Frame { body: Some(body), own, is_library, ..Frame::default() }, args);
+        let result =
+            self.inline(Frame { body: Some(body), own, is_library, blames_caller, ..Frame::default() }, args);
         self.calls.pop();
         result
     }

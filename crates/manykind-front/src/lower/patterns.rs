@@ -107,7 +107,7 @@ impl Lowerer<'_, '_> {
             _ if pattern.bindings().is_empty() => Ok(()),
             PatternKind::Bind { local, by_ref, inner } => {
                 let outer = self.span;
-                self.span = if self.frame.is_library { outer } else { pattern.span };
+                self.span = if self.frame.blames_caller { outer } else { pattern.span };
                 let value = if *by_ref { self.borrow(place, &ty)? } else { self.load(place, &ty)? };
                 self.span = outer;
                 self.set_local(*local, &value, is_declared)?;

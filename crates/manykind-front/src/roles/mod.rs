@@ -2,6 +2,7 @@
 
 mod assemble;
 mod layout;
+mod misplaced;
 
 pub use assemble::assemble;
 
@@ -67,6 +68,7 @@ impl Roles {
             cx.own_functions().filter(is_public).partition(|&id| cx.items.fns[id].is_constant());
         let (init, phases): (Vec<_>, Vec<_>) =
             functions.into_iter().partition(|&id| cx.items.fns[id].name == "init");
+        misplaced::refuse_shared_as_parameters(cx, &phases, init.first().copied())?;
         phases.into_iter().try_for_each(|id| roles.phase(cx, id))?;
         if roles.phases.is_empty() {
             return Err(error(0..0, "this model has no phase", PHASE_HELP));
@@ -127,11 +129,11 @@ impl Roles {
                 _ => return Err(error(span, "a phase takes each argument by reference", PHASE_HELP)),
             };
             if arguments.last().is_some_and(|&last| last >= argument) {
-                return Err(error(
-                    span,
-                    "this argument of the phase is out of order, or repeated",
-                    PHASE_HELP,
-                ));
+                let help = match arguments.last() {
+                    Some(Argument::Params) => format!("{}. In full, {PHASE_HELP}", misplaced::SHARED_HELP),
+                    _ => PHASE_HELP.to_owned(),
+                };
+                return Err(error(span, "this argument of the phase is out of order, or repeated", help));
             }
             self.record(cx, argument, &ty.args[0], span)?;
             arguments.push(argument);
@@ -242,23 +244,6 @@ impl Roles {
             cause.help = format!("a `&{name}` argument is the parameters, which need `impl Default`; shared fields are taken as `&mut`");
             cause
         })
-    }
-
-    /// Needs the bodies, so it comes after they are checked.
-    pub fn refuse_calls_of_phases(&self, cx: &Context) -> Result<()> {
-        for id in cx.own_functions().filter(|&id| cx.items.fns[id].has_body()) {
-            let body = cx.body(&cx.generic_instance(id))?;
-            if let Some((_, span)) =
-                body.uses.iter().find(|(callee, _)| self.phases.iter().any(|phase| phase.id == callee.id))
-            {
-                return Err(error(
-                    *span,
-                    "a phase cannot be called",
-                    "move its work into a private helper, and call that from both places",
-                ));
-            }
-        }
-        Ok(())
     }
 }
 

@@ -1,0 +1,15 @@
+pub enum Cell {
+    Only,
+}
+
+#[derive(Default)]
+pub struct Shared {
+    v: f32,
+}
+
+pub fn step(_: &Cell, me: &mut Shared) {
+    me.v += 1.0;
+}
+
+#[rustfmt::skip]
+pub fn watch(_: &Cell, me: &Shared) { assert!(me.v < 9.0) } //~ cannot also be the parameters
