@@ -20,7 +20,7 @@ pub fn bench(arguments: &arguments::Bench) -> Result<()> {
 }
 
 fn ratio(bench: &Bench, timing: &Timing) -> f64 {
-    timing.median / bench.timings[0].median
+    timing.median / bench.timings.first().unwrap_or(&bench.auto).median
 }
 
 fn as_json(bench: &Bench) -> serde_json::Value {
@@ -30,6 +30,7 @@ fn as_json(bench: &Bench) -> serde_json::Value {
             "median": timing.median,
             "least": timing.least,
             "greatest": timing.greatest,
+            "predicted": timing.predicted,
             "ratio": ratio(bench, timing),
             "memory": timing.memory,
         })
@@ -40,6 +41,7 @@ fn as_json(bench: &Bench) -> serde_json::Value {
         "elements": bench.elements,
         "live_bytes": bench.live_bytes,
         "floor": bench.floor,
+        "auto": row(&bench.auto),
         "plans": bench.timings.iter().map(row).collect::<Vec<_>>(),
     })
 }
@@ -51,12 +53,13 @@ impl Display for Table<'_> {
         let (bench, time) = (self.0, Duration::from_secs_f64);
         let elements = HumanCount(bench.elements as u64);
         writeln!(f, "{elements} elements on {} ({})\n", bench.device, bench.device_description)?;
-        writeln!(f, "{:<18} {:>10} {:>7} {:>7} {:>11}", "plan", "per step", "spread", "ratio", "memory")?;
-        for timing in &bench.timings {
+        writeln!(f, "{:<22} {:>10} {:>7} {:>7} {:>11}", "plan", "per step", "spread", "ratio", "memory")?;
+        let forced = bench.timings.iter().map(|timing| (timing.plan.to_string(), timing));
+        for (name, timing) in forced.chain([(format!("auto: {}", bench.auto.plan), &bench.auto)]) {
             writeln!(
                 f,
-                "{:<18} {:>10.2?} {:>6.1}% {:>7.2} {:>11}",
-                timing.plan,
+                "{:<22} {:>10.2?} {:>6.1}% {:>7.2} {:>11}",
+                name,
                 time(timing.median),
                 100.0 * (timing.greatest - timing.least) / timing.median,
                 ratio(bench, timing),
@@ -66,7 +69,7 @@ impl Display for Table<'_> {
         let bytes = HumanBytes(bench.live_bytes as u64);
         writeln!(
             f,
-            "{:<18} {:>10.2?}   to copy the {bytes} that a step reads and writes",
+            "{:<22} {:>10.2?}   to copy the {bytes} that a step reads and writes",
             "byte floor",
             time(bench.floor)
         )

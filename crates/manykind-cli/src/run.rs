@@ -20,7 +20,7 @@ pub fn run(arguments: &Run) -> Result<()> {
         "the number of steps is not given: pass `--steps N`, or add `pub const STEPS: u64` to the model",
     )?;
     let outputs = Outputs::check(arguments, &model)?;
-    let mut setup = set_up(&arguments.problem, &model)?;
+    let mut setup = set_up(&arguments.problem, &model)?.expected_steps(steps);
     if let Some(plan) = arguments.plan.0 {
         setup = setup.plan(plan);
     }
@@ -28,9 +28,9 @@ pub fn run(arguments: &Run) -> Result<()> {
     let view = View::choose(&model, simulation.shape(), arguments)?;
 
     say(format_args!("device: {} ({})", simulation.device(), simulation.device_description()));
-    for note in simulation.notes() {
-        say(format_args!("note: {note}"));
-    }
+    let say_notes = |notes: &[String]| notes.iter().for_each(|note| say(format_args!("note: {note}")));
+    say_notes(simulation.notes());
+    let notes_said = simulation.notes().len();
 
     let mut progress = Progress::new(steps);
     let mut movie = outputs.movie.as_ref().map(Movie::new).transpose()?;
@@ -42,6 +42,7 @@ pub fn run(arguments: &Run) -> Result<()> {
     }
     progress.advance(&mut simulation, steps)?;
     let stepping = progress.finish();
+    say_notes(&simulation.notes()[notes_said..]);
 
     // The numbers go first: they are worth the most if the disk fills up.
     outputs.save_state(&model, &simulation)?;

@@ -6,6 +6,8 @@ typedef _Bool bool;
 #define false 0
 #define MK_INLINE static inline __attribute__((always_inline, unused))
 #define MK_COLD static __attribute__((noinline, cold, unused))
+#define MK_CALLED static __attribute__((noinline))
+#define MK_TABLE static
 #define MK_CONSTANT static const
 #define MK_READ(pointer) (*(pointer))
 

@@ -2,6 +2,8 @@
 
 #define MK_INLINE static __device__ __forceinline__
 #define MK_COLD static __device__ __noinline__
+#define MK_CALLED static __device__ __noinline__
+#define MK_TABLE __device__
 #define MK_CONSTANT static __device__ const
 #define MK_READ __ldg
 
@@ -51,3 +53,39 @@ MK_INLINE u64 read_shared(const u64 *word) { return *word; }
 
 // A packet is moved as 32-bit words, whatever it holds.
 MK_INLINE u64 join_words(u32 low, u32 high) { return (u64)high << 32 | low; }
+
+// The same bytes are loaded and stored under several types, so the compiler must not move one past the other.
+#define MK_LOADS_END asm volatile("" ::: "memory")
+
+// Selects and predicated stores that the compiler cannot turn back into branches.
+MK_INLINE u32 keep(bool when, u32 fresh, u32 old) {
+  asm("{ .reg .pred p; setp.ne.u32 p, %2, 0; selp.b32 %0, %1, %0, p; }" : "+r"(old) : "r"(fresh), "r"((u32)when));
+  return old;
+}
+MK_INLINE u64 keep(bool when, u64 fresh, u64 old) {
+  return join_words(keep(when, (u32)fresh, (u32)old), keep(when, (u32)(fresh >> 32), (u32)(old >> 32)));
+}
+#define MK_STORE_IF(T, Held, constraint)                                       \
+  MK_INLINE void store_if(bool when, T &place, Held bits) {                    \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st.global." #T " [%0], %1; }" \
+                 ::"l"(__cvta_generic_to_global(&place)), constraint(bits), "r"((u32)when) : "memory"); \
+  }
+
+MK_STORE_IF(u8, u32, "r")
+MK_STORE_IF(u16, u32, "r")
+MK_STORE_IF(u32, u32, "r")
+MK_STORE_IF(u64, u64, "l")
+
+// The last of RANGES rising starts that is not past `thread`.
+template <u32 RANGES, class Index> MK_INLINE u32 find_range(const u64 (&starts)[RANGES], Index thread) {
+  u32 range = 0;
+  if constexpr (RANGES <= 16) {
+#pragma unroll
+    for (u32 later = 1; later < RANGES; later++) range += (Index)starts[later] <= thread;
+  } else {
+#pragma unroll
+    for (u32 jump = 128; jump > 0; jump /= 2)
+      if (jump < RANGES && range + jump < RANGES && (Index)starts[range + jump] <= thread) range += jump;
+  }
+  return range;
+}

@@ -1,6 +1,7 @@
 //! What a kernel is given: one struct of 64-bit words, holding only what it uses.
 
 use manykind_ir::{ColumnId, TableId};
+use manykind_plan::Job;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Buffer {
@@ -10,8 +11,16 @@ pub enum Buffer {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum RangePart {
+    Starts,
+    Counts,
+    Lists,
+    Pools,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Argument {
-    /// The elements in the launch's domain.
+    /// The elements of the launch's kind, the slots of the device's list, or else the elements of the grid.
     Count,
     /// The elements that a region over the whole grid has room for.
     Capacity,
@@ -19,6 +28,14 @@ pub enum Argument {
     List,
     /// The region of the launch's kind.
     Pool,
+    /// The number of the launch's kind.
+    Kind,
+    /// For the kind at this place in the job's kinds. Together they make an array.
+    Range(RangePart, usize),
+    /// What the device sorts by kind: its table, its list, and the kind of each stretch of the list.
+    Bins,
+    BinList,
+    BinKinds,
     Region(usize, Buffer),
     Control,
     /// Added to the step in the control block, so that one recording can hold many steps.
@@ -38,36 +55,47 @@ pub enum Argument {
 }
 
 impl Argument {
+    /// Whether it is one of the lists that the host makes.
+    pub fn is_list(self) -> bool {
+        matches!(self, Self::List | Self::Range(RangePart::Lists, _))
+    }
+
     pub(crate) fn name(self) -> String {
         match self {
-            Self::Count => "count".to_owned(),
-            Self::Capacity => "capacity".to_owned(),
-            Self::List => "list".to_owned(),
-            Self::Pool => "pool".to_owned(),
+            Self::Range(part, _) => format!("{part:?}").to_lowercase(),
+            Self::BinList => "bin_list".to_owned(),
+            Self::BinKinds => "bin_kinds".to_owned(),
             Self::Region(region, Buffer::Current) => format!("region{region}"),
             Self::Region(region, Buffer::Next) => format!("region{region}_next"),
-            Self::Control => "control".to_owned(),
             Self::StepOffset => "step_offset".to_owned(),
-            Self::Faults => "faults".to_owned(),
-            Self::Labels => "labels".to_owned(),
-            Self::Kinds => "kinds".to_owned(),
             Self::Column(column) => format!("column{}", column.index()),
             Self::Rows(table) => format!("rows{}", table.index()),
             Self::Shape(axis) => format!("shape{axis}"),
             Self::DivisorMagic(axis) => format!("magic{axis}"),
             Self::DivisorShift(axis) => format!("shift{axis}"),
             Self::WithinOneTurn(axis, offset) => format!("turn{axis}_{offset}").replace('-', "minus"),
+            _ => format!("{self:?}").to_lowercase(),
         }
     }
 
-    pub(crate) fn declaration(self) -> String {
+    /// The first item of an array declares all of it.
+    pub(crate) fn declaration(self, job: &Job) -> Option<String> {
         let ty = match self {
-            Self::Pool | Self::Region(..) => "char *",
+            Self::Pool
+            | Self::Region(..)
+            | Self::Bins
+            | Self::BinList
+            | Self::Range(RangePart::Lists | RangePart::Pools, _) => "char *",
             Self::List | Self::Control | Self::Labels | Self::Column(_) => "const char *",
-            Self::Kinds => "u8 *",
+            Self::Kinds | Self::BinKinds => "u8 *",
             Self::Faults => "u64 *",
             _ => "u64 ",
         };
-        format!("{ty}{};", self.name())
+        match self {
+            Self::Range(_, place) => {
+                (place == 0).then(|| format!("{ty}{}[{}];", self.name(), job.kinds.len()))
+            }
+            _ => Some(format!("{ty}{};", self.name())),
+        }
     }
 }

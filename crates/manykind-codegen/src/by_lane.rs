@@ -17,6 +17,17 @@ pub enum Vectors {
     Plain,
 }
 
+impl Vectors {
+    /// Of 32 bits, in one register.
+    pub fn lanes(self) -> usize {
+        match self {
+            Self::Avx512 => 16,
+            Self::Avx2 => 8,
+            Self::Neon | Self::Plain => 4,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ByLane {
     Library(MathFn),

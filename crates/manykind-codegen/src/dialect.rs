@@ -1,11 +1,12 @@
 //! How types and literals are spelt, and the fixed code that gives the spellings their meaning.
 
 use manykind_ir::{MathFn, Scalar};
+use manykind_plan::{BIN_ALIGNMENT, BIN_CHUNK};
 
 use crate::by_lane::SEARCHED;
 use crate::fault::FAULT_BITS;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Dialect {
     Cuda,
     C,
@@ -27,6 +28,25 @@ pub const C_OPTIONS: [&str; 8] = [
     // Vectors are explicit, so the scalar plans stay scalar.
     "-fno-tree-vectorize",
 ];
+
+/// Fixed code that only some kernels need.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Header {
+    Bins,
+    Tiles,
+}
+
+impl Header {
+    pub fn text(self, dialect: Dialect) -> String {
+        let sizes =
+            format!("\n#define MK_BIN_CHUNK {BIN_CHUNK}\n#define MK_BIN_ALIGNMENT {BIN_ALIGNMENT}\n\n");
+        match (self, dialect) {
+            (Self::Bins, Dialect::Cuda) => sizes + include_str!("../include/bins.cuh"),
+            (Self::Bins, _) => sizes + include_str!("../include/bins.h"),
+            (Self::Tiles, _) => format!("\n{}", include_str!("../include/tiles.cuh")),
+        }
+    }
+}
 
 const VECTOR_HEADERS: [&str; 4] = [
     include_str!("../include/registers.h"),

@@ -1,10 +1,12 @@
 //! Writes CUDA C++ or C for the jobs of a plan. It knows nothing of how code is run.
 
 mod arguments;
+mod arm;
 mod body;
 mod by_lane;
 mod dialect;
 mod dispatch;
+mod entry;
 mod expression;
 mod fault;
 mod kernel;
@@ -12,7 +14,7 @@ mod state;
 mod unit;
 mod writer;
 
-pub use arguments::{Argument, Buffer};
+pub use arguments::{Argument, Buffer, RangePart};
 pub use by_lane::{ByLane, Vectors};
 pub use dialect::{C_OPTIONS, Dialect};
 pub use fault::{FAULT_RECORD_WORDS, decode_fault};

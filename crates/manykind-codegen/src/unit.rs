@@ -1,14 +1,18 @@
 //! Names kernels, lets jobs with the same code share one, and packs them into files that compile in parallel.
 
 use std::collections::{BTreeSet, HashMap};
+use std::mem::{Discriminant, discriminant};
 
 use manykind_ir::{Invalid, LookupId, Model};
-use manykind_plan::{Blueprint, Domain, Job, Work};
+use manykind_plan::{Blueprint, Dispatch, Domain, Job, Work};
 use rayon::prelude::*;
 
 use crate::arguments::Argument;
 use crate::by_lane::ByLane;
-use crate::kernel::{Code, Kernel, NAME};
+use crate::dialect::Dialect;
+use crate::dispatch::virtual_call;
+use crate::kernel::{Kernel, NAME, Needs};
+use crate::writer::without_comments;
 
 /// Starting a compiler costs about as much as compiling this many bytes, so smaller kernels share a file.
 const UNIT_BYTES: usize = 24_000;
@@ -16,6 +20,8 @@ const UNIT_BYTES: usize = 24_000;
 /// One file to compile.
 pub struct Unit {
     pub source: String,
+    /// Whether the compiler must make a jump table of each `switch`.
+    pub forces_tables: bool,
 }
 
 /// How to launch one job.
@@ -25,14 +31,9 @@ pub struct Entry {
     pub name: String,
     /// The words of the kernel's one struct parameter.
     pub arguments: Vec<Argument>,
-    /// Threads per block, on the GPU.
+    /// On the GPU: threads per block, and shared memory beyond what the code declares.
     pub block: usize,
-}
-
-impl Entry {
-    pub fn uses_list(&self) -> bool {
-        self.arguments.contains(&Argument::List)
-    }
+    pub shared_bytes: usize,
 }
 
 pub struct Sources {
@@ -42,32 +43,49 @@ pub struct Sources {
     pub by_lane: BTreeSet<ByLane>,
 }
 
+/// The kernels of one unit.
+struct Group<'a> {
+    dialect: Dialect,
+    /// `init` and regrouping have files of their own, which other plans then find in the cache.
+    work: Discriminant<Work>,
+    text: String,
+    needs: Vec<&'a Needs>,
+}
+
 /// With `one_file`, kernels of one dialect go in one unit however large they are.
 pub fn generate(blueprint: &Blueprint, jobs: &[Job], one_file: bool) -> Result<Sources, Invalid> {
-    let codes: Vec<Code> =
+    // An object's vtable lies in the file that made the object.
+    let one_file = one_file || blueprint.plan.dispatch == Dispatch::Virtual;
+    let kernels: Vec<_> =
         jobs.par_iter().map(|job| Kernel::write(blueprint, job)).collect::<Result<_, _>>()?;
-    let mut groups: Vec<Vec<(String, &Code)>> = Vec::new();
-    let mut shared: HashMap<String, Entry> = HashMap::new();
+    let mut groups: Vec<Group> = Vec::new();
+    let mut shared: HashMap<(Dialect, String), Entry> = HashMap::new();
     let mut entries = Vec::new();
-    for (job, code) in jobs.iter().zip(&codes) {
-        let without_comments = code.text.lines().filter_map(|line| line.split("//").next()).collect();
-        let entry = shared.entry(without_comments).or_insert_with(|| {
-            let has_room = |group: &Vec<(String, &Code)>| {
-                let bytes: usize = group.iter().map(|(_, code)| code.text.len()).sum();
-                group[0].1.dialect == code.dialect && (one_file || bytes + code.text.len() <= UNIT_BYTES)
+    for (job, (text, needs)) in jobs.iter().zip(&kernels) {
+        let (dialect, work) = (needs.dialect, discriminant(&job.work));
+        let entry = shared.entry((dialect, without_comments(text))).or_insert_with(|| {
+            let has_room = |group: &Group| {
+                group.dialect == dialect
+                    && (one_file || group.work == work && group.text.len() + text.len() <= UNIT_BYTES)
             };
             let unit = groups.iter().position(has_room).unwrap_or_else(|| {
-                groups.push(Vec::new());
+                groups.push(Group { dialect, work, text: String::new(), needs: Vec::new() });
                 groups.len() - 1
             });
             let name = name(&blueprint.model, job);
-            groups[unit].push((name.clone(), code));
-            Entry { unit, name, arguments: code.arguments.clone(), block: code.block }
+            groups[unit].text += &format!("\n{}", text.replace(NAME, &name));
+            groups[unit].needs.push(needs);
+            let (arguments, block) = (needs.arguments.iter().copied().collect(), blueprint.tuning(job).block);
+            Entry { unit, name, arguments, block, shared_bytes: needs.shared_bytes }
         });
         entries.push(entry.clone());
     }
-    let units = groups.iter().map(|group| unit(&blueprint.model, group)).collect();
-    Ok(Sources { units, entries, by_lane: codes.iter().flat_map(|code| &code.by_lane).copied().collect() })
+    let units = groups.iter().map(|group| unit(blueprint, jobs, group)).collect();
+    Ok(Sources {
+        units,
+        entries,
+        by_lane: kernels.iter().flat_map(|(_, needs)| &needs.by_lane).copied().collect(),
+    })
 }
 
 /// The numbers make a name unique; the user's words, reduced to ASCII, make it readable in a profiler.
@@ -76,16 +94,20 @@ fn name(model: &Model, job: &Job) -> String {
     match (job.work, job.domain) {
         (Work::Classify, _) => "mk_classify".to_owned(),
         (Work::Init, _) => "mk_init".to_owned(),
-        (Work::Phase(phase), Domain::Grid) => format!("mk_{phase}_{}", plain(&model.phases[phase].name)),
-        (Work::Phase(phase), Domain::Kind(kind)) => {
+        (Work::Regroup(pass), _) => format!("mk_{pass:?}").to_lowercase(),
+        (Work::Phase(phase), Domain::Kind(kind) | Domain::Bin(kind)) => {
             format!("mk_{phase}_{}_{kind}_{}", plain(&model.phases[phase].name), plain(&model.kinds[kind]))
         }
+        (Work::Phase(phase), _) => format!("mk_{phase}_{}", plain(&model.phases[phase].name)),
     }
 }
 
-fn unit(model: &Model, kernels: &[(String, &Code)]) -> Unit {
-    let mut source = kernels[0].1.dialect.preamble();
-    for lookup in kernels.iter().flat_map(|(_, code)| &code.lookups).collect::<BTreeSet<&LookupId>>() {
+fn unit(blueprint: &Blueprint, jobs: &[Job], group: &Group) -> Unit {
+    let (model, dispatch, mut source) = (&blueprint.model, blueprint.plan.dispatch, group.dialect.preamble());
+    for header in group.needs.iter().filter_map(|needs| needs.header).collect::<BTreeSet<_>>() {
+        source += &header.text(group.dialect);
+    }
+    for lookup in group.needs.iter().flat_map(|needs| &needs.lookups).collect::<BTreeSet<&LookupId>>() {
         let values = &model.lookups[lookup.index()];
         let bits: Vec<String> = (0..values.len()).map(|index| format!("{:#x}", values.bits(index))).collect();
         let rows: Vec<String> = bits.chunks(8).map(|row| row.join(", ")).collect();
@@ -98,9 +120,11 @@ fn unit(model: &Model, kernels: &[(String, &Code)]) -> Unit {
             rows.join(",\n  ")
         );
     }
-    for (name, code) in kernels {
-        source += "\n";
-        source += &code.text.replace(NAME, name);
+    if dispatch == Dispatch::Virtual {
+        source += &virtual_call::classes(blueprint, jobs);
     }
-    Unit { source }
+    Unit {
+        source: source + &group.text,
+        forces_tables: dispatch == Dispatch::Table && group.text.contains("switch ("),
+    }
 }

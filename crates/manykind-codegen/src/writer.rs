@@ -1,5 +1,10 @@
 //! Indented lines of C.
 
+/// Code that differs only in the names of fields and kinds is then equal.
+pub fn without_comments(text: &str) -> String {
+    text.lines().filter_map(|line| line.split("//").next()).collect()
+}
+
 #[derive(Default)]
 pub struct Writer {
     text: String,
@@ -11,7 +16,7 @@ impl Writer {
     pub fn line(&mut self, line: impl AsRef<str>) {
         let line = line.as_ref();
         self.depth -= usize::from(line.starts_with('}'));
-        self.text.extend(std::iter::repeat_n("  ", self.depth));
+        self.text.extend(std::iter::repeat_n("  ", if line.is_empty() { 0 } else { self.depth }));
         self.text.push_str(line);
         self.text.push('\n');
         self.depth += usize::from(line.ends_with('{'));

@@ -1,6 +1,7 @@
 //! Holds the interpreter and every plan of a device to what rustc gave.
 
 use std::{
+    collections::BTreeSet,
     fmt,
     panic::{AssertUnwindSafe, catch_unwind},
 };
@@ -12,6 +13,9 @@ use serde::{Deserialize, Serialize};
 use crate::{Fault, Field, Outcome, Rounding, Scenario, compare};
 
 const THREAD_COUNTS: [usize; 3] = [1, 2, 7];
+/// Each plan, maths mode and set of labels costs a compilation, so only some of their product is run.
+const SAMPLED_PLANS: usize = 2;
+const PLANS_PER_GENERATED_MODEL: usize = 3;
 
 /// A model, its scenarios, and their outcomes under rustc.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,6 +24,8 @@ pub struct Case {
     pub name: String,
     pub source: String,
     pub rounding: Rounding,
+    /// A generated model takes a sample of the plans, where any other takes all.
+    pub is_generated: bool,
     pub runs: Vec<(Scenario, Outcome)>,
 }
 
@@ -53,7 +59,9 @@ impl Case {
     pub fn check_exact(&self, device: Device) -> Result<()> {
         let model = self.model()?;
         for (turn, (scenario, expected)) in self.runs.iter().enumerate() {
-            let mut runs = Run::all(&model, device, Math::Exact, self.first_turn() + turn)?;
+            let labels = scenario.labels_present();
+            let runs = Run::all(&model, device, Math::Exact, self.first_turn() + turn)?;
+            let mut runs = self.sample(runs, Some(&labels) == self.fullest_labels().as_ref(), labels.len());
             if matches!(self.rounding, Rounding::Portable(_)) && device != Device::Reference {
                 runs.insert(0, Run::all(&model, Device::Reference, Math::Exact, 0)?[0]);
             }
@@ -62,16 +70,30 @@ impl Case {
         Ok(())
     }
 
-    /// In `standard`, all plans give the same bits.
-    ///
-    /// Each set of labels costs a compilation, so this keeps to that of the largest scenario.
+    fn fullest_labels(&self) -> Option<BTreeSet<u32>> {
+        let scenarios = self.runs.iter().map(|(scenario, _)| scenario);
+        scenarios.max_by_key(|scenario| scenario.elements()).map(Scenario::labels_present)
+    }
+
+    /// All of `runs`, or a few that differ from model to model.
+    fn sample(&self, mut runs: Vec<Run>, wants_all: bool, salt: usize) -> Vec<Run> {
+        if self.is_generated || !wants_all {
+            let seed =
+                self.name.bytes().fold(salt as u64, |hash, byte| hash.wrapping_mul(31) ^ u64::from(byte));
+            fastrand::Rng::with_seed(seed).shuffle(&mut runs);
+            runs.truncate(if self.is_generated { PLANS_PER_GENERATED_MODEL } else { SAMPLED_PLANS });
+        }
+        runs
+    }
+
+    /// In `standard`, plans give the same bits: all of them on a GPU, whose hosts have the cores, and else a sample.
     pub fn check_standard(&self, device: Device) -> Result<()> {
         let model = self.model()?;
         let scenarios = || self.runs.iter().map(|(scenario, _)| scenario);
-        let labels = scenarios().max_by_key(|scenario| scenario.elements()).map(Scenario::labels_present);
+        let labels = self.fullest_labels();
         for (turn, scenario) in scenarios().filter(|s| Some(s.labels_present()) == labels).enumerate() {
             let runs = Run::all(&model, device, Math::Standard, self.first_turn() + turn)?;
-            self.check_runs(&model, scenario, &runs, None)?;
+            self.check_runs(&model, scenario, &self.sample(runs, device == Device::Cuda, 0), None)?;
         }
         Ok(())
     }
@@ -116,7 +138,7 @@ impl Case {
     pub fn check_cuda_compiles(&self) -> Result<()> {
         let model = self.model()?;
         for math in [Math::Exact, Math::Standard] {
-            for run in Run::all(&model, Device::Cuda, math, 0)? {
+            for run in self.sample(Run::all(&model, Device::Cuda, math, 0)?, math == Math::Standard, 0) {
                 let ptx = model.emit(Stage::Ptx, run.plan, math, "sm_90").with_context(|| run.to_string())?;
                 ensure!(ptx.contains(".entry"), "{run} has no kernel");
             }

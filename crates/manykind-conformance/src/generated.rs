@@ -151,6 +151,7 @@ fn natively(model: &modelgen::Case, program: &Program) -> Result<Case> {
         name: format!("generated_{seed}.rs"),
         source,
         rounding: Rounding::Exact,
+        is_generated: true,
         runs: vec![(scenario, outcome)],
     })
 }

@@ -23,6 +23,11 @@ impl Inst {
 }
 
 impl Function {
+    /// The cost with each loop counted once, which is about the number of machine instructions.
+    pub fn code_size(&self) -> f64 {
+        self.computed().into_iter().map(Inst::cost).sum()
+    }
+
     /// The cost of `body` if both arms of every branch run, as they do when lanes disagree.
     pub fn cost(&self, body: &[Stmt]) -> f64 {
         let cost = |stmt: &Stmt| match stmt {

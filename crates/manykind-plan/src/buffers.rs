@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use manykind_ir::{FieldId, Model, Program, Slot};
+use manykind_ir::{FieldId, Program, Slot};
+
+use crate::Problem;
 
 #[derive(Clone, Debug)]
 pub struct Buffers {
@@ -32,13 +34,16 @@ impl Buffers {
     /// The slots that an element of `kind` must store in `phase` even if it leaves them unchanged.
     ///
     /// Both buffers start equal, so a slot is exempt only if nothing that this element can ever be writes it.
-    pub fn carried(&self, model: &Model, program: &Program, phase: usize, kind: usize) -> Vec<Slot> {
-        let kinds = if program.kind_changer().is_some() { 0..model.kinds.len() } else { kind..kind + 1 };
+    /// A one-shot call fills only the first.
+    pub fn carried(&self, problem: &Problem, phase: usize, kind: usize) -> Vec<Slot> {
+        let Problem { model, program, is_one_shot, .. } = problem;
+        let kinds = if problem.kinds_change() { 0..model.kinds.len() } else { kind..kind + 1 };
         let can_differ = |slot: &Slot| {
-            program
-                .effects
-                .iter()
-                .any(|effects| effects[kinds.clone()].iter().any(|kind| kind.writes.contains(slot)))
+            *is_one_shot
+                || program
+                    .effects
+                    .iter()
+                    .any(|effects| effects[kinds.clone()].iter().any(|kind| kind.writes.contains(slot)))
         };
         self.flipped[phase].iter().flat_map(|&field| model.slots(field)).filter(can_differ).collect()
     }

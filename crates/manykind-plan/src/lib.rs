@@ -2,15 +2,25 @@
 //!
 //! It knows nothing of source text or of any device's API.
 
+mod bins;
+mod blueprint;
 mod buffers;
 mod census;
 mod control;
+mod estimate;
+mod held;
 mod layout;
 mod plan;
 mod schedule;
+mod tuning;
 
+pub use bins::{BIN_ALIGNMENT, BIN_CHUNK, Bins};
+pub use blueprint::{Blueprint, Traffic};
 pub use census::Census;
 pub use control::ControlBlock;
+pub use estimate::{Hardware, rank, shortlist};
+pub use held::Held;
 pub use layout::{Address, Packet, Region, Storage, capacity};
-pub use plan::{Dispatch, Layout, Plan, PlanError, Target};
-pub use schedule::{Blueprint, Domain, Job, Work};
+pub use plan::{Dispatch, Layout, Plan, PlanError, Problem, Target};
+pub use schedule::{Domain, Job, Regroup, Schedule, Stage, Work};
+pub use tuning::Tuning;

@@ -1,11 +1,13 @@
-//! A plan worked out for one model: its storage, and the jobs that make up each phase.
+//! The launches that make up a step, and how large each is.
 
-use std::sync::Arc;
+use manykind_ir::Slot;
 
-use manykind_ir::{FieldId, Model, Program, Scalar, Slot};
+use crate::{BIN_CHUNK, Blueprint, Census, Dispatch, Layout, Target};
 
-use crate::buffers::Buffers;
-use crate::{Census, ControlBlock, Dispatch, Layout, Plan, Storage, Target};
+/// Under `ranges`, each kind starts at a multiple of this, which every block and vector divides.
+const RANGE_ALIGNMENT: usize = 256;
+/// A launch whose size only the device knows gets this many threads, which fill any GPU and stride over the rest.
+const STRIDING_THREADS: usize = 1 << 19;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Work {
@@ -13,17 +15,32 @@ pub enum Work {
     Classify,
     Init,
     Phase(usize),
+    Regroup(Regroup),
+}
+
+/// The three passes of the counting sort that fills [`crate::Bins`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Regroup {
+    Count,
+    Scan,
+    Place,
 }
 
 /// The elements that one launch covers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Domain {
     Grid,
-    /// Those of one kind, through its list.
+    /// Those of one kind, through its fixed list or its pool.
     Kind(usize),
+    /// The same for each of the job's kinds, one after another.
+    Ranges,
+    /// Those of one kind, through the list that the device has made.
+    Bin(usize),
+    /// All of that list.
+    Bins,
 }
 
-/// One launch. The jobs of one phase are independent of each other.
+/// One launch.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Job {
     pub work: Work,
@@ -32,84 +49,112 @@ pub struct Job {
     pub kinds: Vec<usize>,
 }
 
-#[derive(Clone)]
-pub struct Blueprint {
-    pub model: Arc<Model>,
-    pub program: Arc<Program>,
-    pub plan: Plan,
-    pub target: Target,
-    /// The type of an element's index: `U32` if every index is below 2^31, else `U64`.
-    pub index: Scalar,
-    pub storage: Storage,
-    pub control: ControlBlock,
-    buffers: Buffers,
+/// Jobs that are independent of each other.
+#[derive(Clone, Debug)]
+pub struct Stage {
+    pub work: Work,
+    pub jobs: Vec<Job>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Schedule {
+    /// Gives the state its first values.
+    pub init: Vec<Stage>,
+    /// Makes the lists that the first step needs.
+    pub prepare: Vec<Stage>,
+    pub step: Vec<Stage>,
+}
+
+impl Schedule {
+    pub fn jobs(&self) -> Vec<Job> {
+        self.init.iter().chain(&self.prepare).chain(&self.step).flat_map(|stage| stage.jobs.clone()).collect()
+    }
+}
+
+impl Stage {
+    pub fn over_grid(work: Work) -> Self {
+        Self { work, jobs: vec![Job { work, domain: Domain::Grid, kinds: Vec::new() }] }
+    }
+}
+
+impl Job {
+    /// The kinds whose fixed lists or pools it goes through.
+    pub fn listed_kinds(&self) -> &[usize] {
+        if matches!(self.domain, Domain::Kind(_) | Domain::Ranges) { &self.kinds } else { &[] }
+    }
+
+    /// Where the range of the kind at `place` in `kinds` starts.
+    pub fn range_start(&self, census: &Census, place: usize) -> usize {
+        self.kinds[..place].iter().map(|&kind| census.counts[kind].next_multiple_of(RANGE_ALIGNMENT)).sum()
+    }
 }
 
 impl Blueprint {
-    /// `largest` is the number of elements, or of values in a table's column if that is more.
-    pub fn new(model: Arc<Model>, program: Arc<Program>, plan: Plan, target: Target, largest: usize) -> Self {
-        let buffers = Buffers::new(&program);
-        let components =
-            buffers.exposed.iter().map(|&field| model.field(field).leaf.components()).max().unwrap_or(1);
-        let is_narrow = crate::capacity(largest).saturating_mul(components.max(1)) < 1 << 31;
-        Self {
-            storage: Storage::new(&model, &program, &buffers, plan.layout, target),
-            control: ControlBlock::new(&model),
-            index: if is_narrow { Scalar::U32 } else { Scalar::U64 },
-            model,
-            program,
-            plan,
-            target,
-            buffers,
-        }
-    }
-
-    pub fn can_index(&self, len: usize) -> bool {
-        self.index == Scalar::U64 || len < 1 << 31
-    }
-
-    /// The bytes of state that a step must read and write, in any plan.
-    pub fn live_bytes(&self, census: &Census) -> usize {
-        let kinds = self.program.effects.iter().flat_map(|phase| phase.iter().zip(&census.counts));
-        kinds.map(|(effects, count)| effects.live_bytes(&self.model) * count).sum()
-    }
-
-    /// Whether `work` writes `field` to its second buffer.
-    pub fn flips(&self, work: Work, field: FieldId) -> bool {
-        matches!(work, Work::Phase(phase) if self.buffers.flipped[phase].contains(&field))
-    }
-
-    /// The slots that an element must copy to the second buffer if it does not change them.
-    pub fn carried(&self, phase: usize, kind: usize) -> Vec<Slot> {
-        self.buffers.carried(&self.model, &self.program, phase, kind)
-    }
-
-    pub fn jobs(&self, work: Work, census: &Census) -> Vec<Job> {
-        let over_grid = |kinds| vec![Job { work, domain: Domain::Grid, kinds }];
-        let per_kind = |kind| Job { work, domain: Domain::Kind(kind), kinds: vec![kind] };
-        let phase = match work {
-            Work::Init if self.plan.layout == Layout::Pools => {
-                return census.present().map(per_kind).collect();
+    pub fn schedule(&self, census: &Census) -> Schedule {
+        let passes = [Regroup::Count, Regroup::Scan, Regroup::Place].map(Work::Regroup);
+        let regroup: Vec<Stage> =
+            self.bins().into_iter().flat_map(|_| passes.map(Stage::over_grid)).collect();
+        let (mut step, phases) = (Vec::new(), self.model.phases.len());
+        for phase in 0..phases {
+            step.push(Stage { work: Work::Phase(phase), jobs: self.phase_jobs(phase, census) });
+            let changes_kinds =
+                self.program.effects[phase].iter().any(|kind| kind.writes.contains(&Slot::KIND));
+            if changes_kinds && !(self.is_one_shot && phase + 1 == phases) {
+                step.extend(regroup.clone());
             }
-            Work::Classify | Work::Init => return over_grid(Vec::new()),
-            Work::Phase(phase) => phase,
-        };
-        let can_occur = |kind: usize| self.program.kind_changer().is_some() || census.counts[kind] > 0;
+        }
+        if self.is_one_shot {
+            return Schedule { step: [regroup, step].concat(), ..Schedule::default() };
+        }
+        let mut init = Stage::over_grid(Work::Init);
+        if self.plan.layout == Layout::Pools {
+            let of_pool = |kind| Job { work: Work::Init, domain: Domain::Kind(kind), kinds: vec![kind] };
+            init.jobs = census.present().map(of_pool).collect();
+        }
+        Schedule { init: vec![init], prepare: regroup, step }
+    }
+
+    fn phase_jobs(&self, phase: usize, census: &Census) -> Vec<Job> {
+        let can_occur = |kind: usize| self.kinds_change() || census.counts[kind] > 0;
         let has_work = |kind: usize| {
             !self.program.effects[phase][kind].is_idle() || !self.carried(phase, kind).is_empty()
         };
         let kinds: Vec<usize> =
             (0..self.model.kinds.len()).filter(|&kind| can_occur(kind) && has_work(kind)).collect();
-        match self.plan.dispatch {
+        let job = |domain, kinds| Job { work: Work::Phase(phase), domain, kinds };
+        match (self.plan.dispatch, self.bins()) {
             _ if kinds.is_empty() => Vec::new(),
-            Dispatch::Kernels => kinds.into_iter().map(per_kind).collect(),
-            Dispatch::Switch | Dispatch::Select => over_grid(kinds),
+            (Dispatch::Kernels, None) => {
+                kinds.into_iter().map(|kind| job(Domain::Kind(kind), vec![kind])).collect()
+            }
+            (Dispatch::Kernels, Some(_)) => {
+                kinds.into_iter().map(|kind| job(Domain::Bin(kind), vec![kind])).collect()
+            }
+            (Dispatch::Ranges, None) => vec![job(Domain::Ranges, kinds)],
+            (_, Some(_)) => vec![job(Domain::Bins, kinds)],
+            (_, None) => vec![job(Domain::Grid, kinds)],
         }
     }
 
-    /// The jobs of `init`, and then those of each phase.
-    pub fn schedule(&self, census: &Census) -> Vec<Vec<Job>> {
-        let phases = (0..self.model.phases.len()).map(Work::Phase);
-        [Work::Init].into_iter().chain(phases).map(|work| self.jobs(work, census)).collect()
+    /// The threads of a job on the GPU, or the positions that the CPU's tasks share out.
+    pub fn extent(&self, job: &Job, census: &Census, elements: usize) -> usize {
+        let (is_gpu, tuning) = (self.target == Target::Cuda, self.tuning(job));
+        let (spans, slots) = self.bins().map_or((0, 0), |bins| (bins.spans(elements), bins.slots(elements)));
+        match (job.work, job.domain) {
+            (Work::Regroup(Regroup::Scan), _) => {
+                if is_gpu {
+                    spans * tuning.block
+                } else {
+                    1
+                }
+            }
+            (Work::Regroup(_), _) if is_gpu => elements.div_ceil(BIN_CHUNK) * tuning.block,
+            (_, Domain::Grid) if is_gpu => elements.div_ceil(tuning.elements_per_block()) * tuning.block,
+            (_, Domain::Kind(kind)) => census.counts[kind],
+            (_, Domain::Ranges) => job.range_start(census, job.kinds.len()),
+            (_, Domain::Bin(_)) if is_gpu => elements.min(STRIDING_THREADS),
+            (_, Domain::Grid | Domain::Bin(_)) => elements,
+            (_, Domain::Bins) => slots,
+        }
     }
 }

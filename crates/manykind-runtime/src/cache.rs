@@ -28,25 +28,35 @@ impl Cache {
 
     /// `key` must hold everything that the result depends on: the compiler, its options and the source.
     pub fn get(&self, key: &[&str], build: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
-        let Some(folder) = &self.folder else { return build() };
-        let key = blake3::hash(key.join("\0").as_bytes());
-        let path = folder.join(key.to_hex().as_str());
-        // An entry ends with a hash of its key and its code, so a damaged or misplaced one is not believed.
-        let seal = |code: &[u8]| blake3::keyed_hash(key.as_bytes(), code);
-        if let Ok(entry) = fs::read(&path)
-            && let Some((code, stored)) = entry.split_last_chunk::<{ blake3::OUT_LEN }>()
-            && seal(code) == *stored
-        {
-            return Ok(code.to_vec());
+        if let Some(code) = self.read(key) {
+            return Ok(code);
         }
-        let code = build()?;
-        if let Ok(mut file) = tempfile::NamedTempFile::new_in(folder)
-            && file.write_all(&[&code, &seal(&code).as_bytes()[..]].concat()).is_ok()
-        {
-            file.persist(path).ok();
-        }
-        Ok(code)
+        build().inspect(|code| self.write(key, code))
     }
+
+    /// An entry ends with a hash of its key and its contents, so a damaged or misplaced one is not believed.
+    pub fn read(&self, key: &[&str]) -> Option<Vec<u8>> {
+        let key = hash(key);
+        let entry = fs::read(self.folder.as_ref()?.join(key.to_hex().as_str())).ok()?;
+        let (contents, seal) = entry.split_last_chunk::<{ blake3::OUT_LEN }>()?;
+        (blake3::keyed_hash(key.as_bytes(), contents) == *seal).then(|| contents.to_vec())
+    }
+
+    pub fn write(&self, key: &[&str], contents: &[u8]) {
+        let key = hash(key);
+        if let Some(folder) = &self.folder
+            && let Ok(mut file) = tempfile::NamedTempFile::new_in(folder)
+            && file
+                .write_all(&[contents, blake3::keyed_hash(key.as_bytes(), contents).as_bytes()].concat())
+                .is_ok()
+        {
+            file.persist(folder.join(key.to_hex().as_str())).ok();
+        }
+    }
+}
+
+fn hash(key: &[&str]) -> blake3::Hash {
+    blake3::hash(key.join("\0").as_bytes())
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! What the engine needs of a device.
 
 use manykind_codegen::{Sources, Vectors};
-use manykind_plan::Target;
+use manykind_plan::{Hardware, Target};
 
 use crate::{Error, Result};
 
@@ -9,7 +9,7 @@ use crate::{Error, Result};
 pub(crate) const SLACK: usize = 8;
 
 /// Device memory, freed when dropped. Calls wait for earlier launches.
-pub trait Memory: Send {
+pub trait Memory: Send + Sync {
     fn address(&self) -> u64;
     fn size(&self) -> usize;
     fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()>;
@@ -30,6 +30,8 @@ pub struct Launch {
 pub trait Kernels: Send {
     /// Prepares stages to run one after another. The launches of a stage may run at once.
     fn record(&self, stages: Vec<Vec<Launch>>) -> Result<Box<dyn Recording>>;
+    /// The registers that a GPU thread of an entry takes.
+    fn registers(&self, entry: usize) -> usize;
 }
 
 pub trait Recording: Send {
@@ -41,11 +43,12 @@ pub trait Recording: Send {
     unsafe fn replay(&self) -> Result<()>;
 }
 
-pub trait Device: Send {
+pub trait Device: Send + Sync {
     fn target(&self) -> Target;
     fn description(&self) -> String;
     /// `None` on a GPU.
     fn vectors(&self) -> Option<Vectors>;
+    fn hardware(&self) -> Hardware;
     fn free_memory(&self) -> Result<usize>;
     fn allocate(&self, bytes: usize, fill: u8) -> Result<Box<dyn Memory>>;
     fn load(&self, sources: &Sources) -> Result<Box<dyn Kernels>>;

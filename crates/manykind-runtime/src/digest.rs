@@ -16,7 +16,7 @@ fn mix(word: u64) -> u64 {
 }
 
 pub fn digest(blueprint: &Blueprint, census: &Census, resources: &Resources) -> Result<u64> {
-    let Blueprint { model, storage, .. } = blueprint;
+    let (model, storage) = (&blueprint.model, &blueprint.storage);
     let mut regions = Vec::new();
     for (region, buffers) in storage.regions.iter().zip(&resources.regions) {
         let mut bytes = vec![0; region.size(region.elements(census))];

@@ -1,20 +1,28 @@
-//! Compiles, caches, allocates and launches. All of manykind's `unsafe` is here.
+//! Compiles, caches, allocates, launches and times. All of manykind's `unsafe` is here.
 
 #![allow(unsafe_code)]
 
 mod cache;
+mod code;
 mod cpu;
 mod cuda;
 mod device;
 mod digest;
 mod engine;
 mod fields;
+mod planner;
 mod resources;
+mod start;
+mod timing;
 
+pub use code::Code;
 pub use cpu::{Cpu, host_memory};
 pub use cuda::{Cuda, Nvrtc, disassemble};
-pub use device::Device;
+pub use device::{Device, Memory};
 pub use engine::Engine;
+pub use planner::Planner;
+pub use start::Start;
+pub use timing::Stopwatch;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

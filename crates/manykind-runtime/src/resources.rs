@@ -1,11 +1,16 @@
 //! The device memory of one run, and the arguments that kernels get from it.
 
-use manykind_codegen::{Argument, Buffer, FAULT_RECORD_WORDS, decode_fault};
+use std::sync::Arc;
+
+use manykind_codegen::{Argument, Buffer, FAULT_RECORD_WORDS, RangePart, decode_fault};
 use manykind_ir::{Array, Inputs, divisor};
-use manykind_plan::{Blueprint, Census, Domain, Work, capacity};
+use manykind_plan::{BIN_ALIGNMENT, Blueprint, Census, Domain, Job, Work, capacity};
+use rayon::prelude::*;
 
 use crate::device::{Device, Memory};
 use crate::{Error, Result};
+
+const LIST_CHUNK: usize = 1 << 18;
 
 pub struct Resources {
     pub inputs: Inputs,
@@ -13,15 +18,17 @@ pub struct Resources {
     faults: Box<dyn Memory>,
     columns: Vec<Box<dyn Memory>>,
     /// Until `init` has run.
-    pub labels: Option<Box<dyn Memory>>,
+    pub labels: Option<Arc<dyn Memory>>,
     pub kinds: Option<Box<dyn Memory>>,
     /// One buffer for each region, or two with the current one first.
     pub regions: Vec<Vec<Box<dyn Memory>>>,
     /// For each kind that needs one.
     pub lists: Vec<Option<Box<dyn Memory>>>,
+    /// If the device sorts by kind: its table, its list, and the kinds along the list.
+    bins: Vec<Box<dyn Memory>>,
 }
 
-fn upload(device: &dyn Device, bytes: &[u8]) -> Result<Box<dyn Memory>> {
+pub fn upload(device: &dyn Device, bytes: &[u8]) -> Result<Box<dyn Memory>> {
     let mut memory = device.allocate(bytes.len(), 0)?;
     memory.write(0, bytes).map(|()| memory)
 }
@@ -40,16 +47,17 @@ impl Resources {
         device: &dyn Device,
         blueprint: &Blueprint,
         inputs: Inputs,
-        labels: Option<&[u32]>,
+        labels: Option<Arc<dyn Memory>>,
     ) -> Result<Self> {
         Ok(Self {
             control: upload(device, &blueprint.control.encode(&inputs, u64::MAX))?,
             faults: device.allocate(8 * FAULT_RECORD_WORDS, 0xff)?,
             columns: upload_columns(device, &inputs)?,
-            labels: labels.map(|labels| upload(device, bytemuck::cast_slice(labels))).transpose()?,
+            labels,
             kinds: None,
             regions: Vec::new(),
             lists: Vec::new(),
+            bins: Vec::new(),
             inputs,
         })
     }
@@ -77,12 +85,24 @@ impl Resources {
         let (index, size) = (blueprint.index, blueprint.index.size());
         let room = |(&count, &is_wanted)| vec![0; if is_wanted { capacity(count) * size } else { 0 }];
         let mut lists: Vec<Vec<u8>> = census.counts.iter().zip(wanted).map(room).collect();
-        let mut ends = vec![0; lists.len()];
-        for (element, kind) in
-            map.iter().map(|&kind| usize::from(kind)).enumerate().filter(|&(_, kind)| wanted[kind])
-        {
-            index.write(&mut lists[kind][ends[kind]..], element as u64);
-            ends[kind] += size;
+        if wanted.contains(&true) {
+            // Each chunk of the map fills its own part of each list.
+            let mut rests: Vec<&mut [u8]> = lists.iter_mut().map(Vec::as_mut_slice).collect();
+            let mut parts: Vec<Vec<_>> = Vec::new();
+            for before in Census::before_each_chunk(map, wanted.len(), LIST_CHUNK).iter().rev() {
+                let own =
+                    rests.iter_mut().zip(before).map(|(rest, before)| rest.split_off_mut(before * size..));
+                parts.push(own.map(|part| part.unwrap_or_default().chunks_exact_mut(size)).collect());
+            }
+            parts.reverse();
+            map.par_chunks(LIST_CHUNK).zip(parts).enumerate().for_each(|(chunk, (kinds, mut parts))| {
+                for (element, &kind) in (chunk * LIST_CHUNK..).zip(kinds) {
+                    parts[usize::from(kind)]
+                        .next()
+                        .into_iter()
+                        .for_each(|item| index.write(item, element as u64));
+                }
+            });
         }
         self.lists = lists
             .iter()
@@ -91,8 +111,50 @@ impl Resources {
         Ok(())
     }
 
+    pub fn make_regions(
+        &mut self,
+        device: &dyn Device,
+        blueprint: &Blueprint,
+        census: &Census,
+        fill: u8,
+    ) -> Result<()> {
+        for region in &blueprint.storage.regions {
+            self.regions.push(vec![device.allocate(region.size(region.elements(census)), fill)?]);
+        }
+        Ok(())
+    }
+
+    pub fn make_second_buffers(&mut self, blueprint: &Blueprint) -> Result<()> {
+        for (buffers, region) in self.regions.iter_mut().zip(&blueprint.storage.regions) {
+            if region.doubled.is_some() {
+                buffers.push(buffers[0].duplicate()?);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn make_bins(&mut self, device: &dyn Device, blueprint: &Blueprint) -> Result<()> {
+        self.bins.clear();
+        if let Some(bins) = blueprint.bins() {
+            let (elements, slots) = (self.inputs.elements(), bins.slots(self.inputs.elements()));
+            let sizes = [
+                bins.table_bytes(elements, blueprint.target),
+                slots * blueprint.index.size(),
+                slots / BIN_ALIGNMENT,
+            ];
+            self.bins = sizes.into_iter().map(|bytes| device.allocate(bytes, 0)).collect::<Result<_>>()?;
+        }
+        Ok(())
+    }
+
     pub fn bytes(&self) -> usize {
-        self.regions.iter().flatten().chain(self.lists.iter().flatten()).map(|memory| memory.size()).sum()
+        self.regions
+            .iter()
+            .flatten()
+            .chain(self.lists.iter().flatten())
+            .chain(&self.bins)
+            .map(|memory| memory.size())
+            .sum()
     }
 
     /// Makes the buffers that `work` has written the current ones.
@@ -107,21 +169,33 @@ impl Resources {
     pub fn word(
         &self,
         blueprint: &Blueprint,
+        job: &Job,
+        census: &Census,
         argument: Argument,
-        domain: Domain,
-        count: usize,
         step_offset: u64,
     ) -> u64 {
-        let kind = if let Domain::Kind(kind) = domain { Some(kind) } else { None };
         let address = |memory: Option<&dyn Memory>| memory.map_or(0, Memory::address);
-        let extent = |axis: usize| self.inputs.shape[axis] as u32;
+        let list = |place: usize| address(self.lists[job.kinds[place]].as_deref());
+        let pool = |place: usize| {
+            address(blueprint.storage.pool(job.kinds[place]).map(|pool| &*self.regions[pool][0]))
+        };
+        let (elements, extent) = (self.inputs.elements(), |axis: usize| self.inputs.shape[axis] as u32);
         match argument {
-            Argument::Count => count as u64,
-            Argument::Capacity => capacity(self.inputs.elements()) as u64,
-            Argument::List => address(kind.and_then(|kind| self.lists[kind].as_deref())),
-            Argument::Pool => address(
-                kind.and_then(|kind| blueprint.storage.pool(kind)).map(|pool| &*self.regions[pool][0]),
-            ),
+            Argument::Count => match job.domain {
+                Domain::Kind(_) | Domain::Bins => blueprint.extent(job, census, elements) as u64,
+                _ => elements as u64,
+            },
+            Argument::Capacity => capacity(elements) as u64,
+            Argument::List => list(0),
+            Argument::Pool => pool(0),
+            Argument::Kind => job.kinds[0] as u64,
+            Argument::Range(RangePart::Starts, place) => job.range_start(census, place) as u64,
+            Argument::Range(RangePart::Counts, place) => census.counts[job.kinds[place]] as u64,
+            Argument::Range(RangePart::Lists, place) => list(place),
+            Argument::Range(RangePart::Pools, place) => pool(place),
+            Argument::Bins => self.bins[0].address(),
+            Argument::BinList => self.bins[1].address(),
+            Argument::BinKinds => self.bins[2].address(),
             Argument::Region(region, buffer) => {
                 self.regions[region][usize::from(buffer == Buffer::Next)].address()
             }
@@ -137,6 +211,10 @@ impl Resources {
             Argument::DivisorShift(axis) => divisor(extent(axis)).1.into(),
             Argument::WithinOneTurn(axis, offset) => (i64::from(offset) % i64::from(extent(axis))) as u64,
         }
+    }
+
+    pub fn forget_fault(&mut self) -> Result<()> {
+        self.faults.write(0, &[0xff; 8 * FAULT_RECORD_WORDS])
     }
 
     /// Waits for all launches, and fails if one of them faulted.

@@ -1,16 +1,10 @@
 //! Times plans on the user's own data.
 
-use std::time::Instant;
+use manykind_plan::Blueprint;
+use manykind_runtime::{Engine, Start, Stopwatch};
+use rayon::prelude::*;
 
-use crate::{Device, Error, Model, Plan, Setup, Simulation};
-
-/// A sample is at least this long, so that the wait for the device does not show in it.
-const SAMPLE_SECONDS: f64 = 0.004;
-const MAX_SAMPLE_STEPS: u64 = 1024;
-const SAMPLES: usize = 7;
-/// A slow plan gets only [`FEWEST_SAMPLES`] once it has taken this long.
-const PATIENCE_SECONDS: f64 = 0.5;
-const FEWEST_SAMPLES: usize = 3;
+use crate::{Device, Error, Model, Plan, Setup};
 
 /// Reads and writes 16 bytes an element, and does next to nothing else.
 const COPY: &str = "
@@ -34,6 +28,8 @@ pub struct Bench {
     pub floor: f64,
     /// The fastest first.
     pub timings: Vec<Timing>,
+    /// What the planner chooses for a long run, with its kernels tuned.
+    pub auto: Timing,
 }
 
 /// Seconds per step, over several samples.
@@ -44,6 +40,8 @@ pub struct Timing {
     pub median: f64,
     pub least: f64,
     pub greatest: f64,
+    /// By the cost model.
+    pub predicted: f64,
     /// The bytes of device memory that the state and its index lists take.
     pub memory: usize,
 }
@@ -52,67 +50,89 @@ impl Setup {
     /// Times each of `plans`, or every legal plan if it is empty. `starting` is told of each before it starts.
     ///
     /// Each first runs `steps` steps, and must then have the same bits as the others.
-    pub fn bench(self, plans: &[Plan], steps: u64, mut starting: impl FnMut(Plan)) -> Result<Bench, Error> {
+    pub fn bench(
+        mut self,
+        plans: &[Plan],
+        steps: u64,
+        mut starting: impl FnMut(Plan),
+    ) -> Result<Bench, Error> {
+        self.check()?;
         let (device, opened) = self.open_device(&mut Vec::new())?;
-        let device_description = opened.ok_or_else(no_plans)?.description();
-        let setup = self.device(device);
-        let plans = if plans.is_empty() { setup.model().plans(device) } else { plans.to_vec() };
-        let (mut timings, mut first) = (Vec::new(), None);
-        let (mut elements, mut live_bytes) = (0, 0);
-        for plan in plans {
-            starting(plan);
-            let mut simulation = setup.clone().plan(plan).start()?;
-            simulation.step(steps)?;
-            let engine = simulation.engine().ok_or_else(no_plans)?;
-            let (digest, memory) = (engine.digest()?, engine.memory());
-            let (other, expected) = *first.get_or_insert((plan, digest));
-            if digest != expected {
-                return Err(Error::Device(format!(
-                    "internal error: after {steps} steps, the plans `{plan}` and `{other}` have different results"
-                )));
+        let opened = opened.ok_or_else(|| {
+            Error::Input("the interpreter has no plans to time: use the device `cuda` or `cpu`".to_owned())
+        })?;
+        let setup = self.expected_steps(u64::MAX);
+        let problem = setup.problem(opened.target());
+        plans.iter().try_for_each(|plan| problem.check(plan.0))?;
+        let plans =
+            if plans.is_empty() { problem.legal_plans() } else { plans.iter().map(|plan| plan.0).collect() };
+
+        let start = setup.survey(opened)?;
+        let codes =
+            plans.par_iter().with_max_len(1).map(|&plan| start.compile(Blueprint::new(&problem, plan)));
+        let mut race = Race { start: &start, steps, stopwatch: Stopwatch::CAREFUL, first: None };
+        let mut timings = Vec::new();
+        for code in codes.collect::<Result<Vec<_>, _>>()? {
+            starting(Plan(code.blueprint.plan));
+            match start.engine(code) {
+                // A plan that does not fit has no time. If none does, the planner says so below.
+                Err(manykind_runtime::Error::Memory { .. }) => {}
+                engine => {
+                    timings.push(engine.and_then(|engine| race.time(engine)).map_err(setup.describer())?)
+                }
             }
-            (elements, live_bytes) =
-                (engine.census().elements(), engine.blueprint().live_bytes(engine.census()));
-            let [least, median, greatest] = sample(&mut simulation)?;
-            timings.push(Timing { plan, median, least, greatest, memory });
         }
         timings.sort_by(|a, b| a.median.total_cmp(&b.median));
-        let floor = copy_seconds(&setup, live_bytes)?;
-        Ok(Bench { device, device_description, elements, live_bytes, floor, timings })
+        let auto = setup.planner(&start.device).start(&start).and_then(|engine| race.time(engine));
+        let auto = auto.map_err(setup.describer())?;
+        let live_bytes = Blueprint::new(&problem, auto.plan.0).live_bytes(&start.census);
+        let (floor, elements) = (copy_seconds(&start, live_bytes)?, start.census.elements());
+        Ok(Bench {
+            device,
+            device_description: start.device.description(),
+            elements,
+            live_bytes,
+            floor,
+            timings,
+            auto,
+        })
     }
 }
 
-fn no_plans() -> Error {
-    Error::Input("the interpreter has no plans to time: use the device `cuda` or `cpu`".to_owned())
+struct Race<'a> {
+    start: &'a Start,
+    steps: u64,
+    stopwatch: Stopwatch,
+    /// The first plan, and the digest of its state.
+    first: Option<(Plan, u64)>,
 }
 
-fn seconds_per_step(simulation: &mut Simulation, steps: u64) -> Result<f64, Error> {
-    let start = Instant::now();
-    simulation.step(steps)?;
-    Ok(start.elapsed().as_secs_f64() / steps as f64)
-}
-
-/// The least, median and greatest seconds per step.
-fn sample(simulation: &mut Simulation) -> Result<[f64; 3], Error> {
-    // These runs also record the steps, and warm the caches.
-    let mut steps = 2;
-    while seconds_per_step(simulation, steps)? * (steps as f64) < SAMPLE_SECONDS && steps < MAX_SAMPLE_STEPS {
-        steps *= 2;
+impl Race<'_> {
+    fn time(&mut self, mut engine: Engine) -> manykind_runtime::Result<Timing> {
+        let (blueprint, steps) = (&engine.code().blueprint, self.steps);
+        let (plan, predicted) =
+            (Plan(blueprint.plan), blueprint.estimate(&self.start.census, self.start.device.hardware()));
+        engine.step(0, steps)?;
+        let digest = engine.digest()?;
+        let (other, expected) = *self.first.get_or_insert((plan, digest));
+        if digest != expected {
+            return Err(manykind_runtime::Error::Device(format!(
+                "internal error: after {steps} steps, the plans `{plan}` and `{other}` have different results"
+            )));
+        }
+        let [least, median, greatest] = self.stopwatch.time(&mut engine, steps)?;
+        Ok(Timing { plan, median, least, greatest, predicted, memory: engine.memory() })
     }
-    let (start, mut samples) = (Instant::now(), Vec::new());
-    while samples.len()
-        < if start.elapsed().as_secs_f64() < PATIENCE_SECONDS { SAMPLES } else { FEWEST_SAMPLES }
-    {
-        samples.push(seconds_per_step(simulation, steps)?);
-    }
-    samples.sort_by(f64::total_cmp);
-    Ok([0, samples.len() / 2, samples.len() - 1].map(|rank| samples[rank]))
 }
 
 /// The copy is as large as the model's traffic, so both fit the same caches.
-fn copy_seconds(like: &Setup, bytes: usize) -> Result<f64, Error> {
+fn copy_seconds(beside: &Start, bytes: usize) -> Result<f64, Error> {
     let elements = (bytes / COPY_BYTES).clamp(COPY_ELEMENTS.0, COPY_ELEMENTS.1);
-    let copy = like.beside(&Model::parse("copy.rs", COPY)?).shape(&[elements]).plan("kernels/pools".parse()?);
-    let [_, median, _] = sample(&mut copy.start()?)?;
+    let mut copy = Setup::new(&Model::parse("copy.rs", COPY)?).shape(&[elements]);
+    copy.check()?;
+    let start = copy.survey(beside.device.clone())?;
+    let mut engine =
+        start.engine(start.compile(Blueprint::new(&start.problem, "kernels/pools".parse()?))?)?;
+    let [_, median, _] = { Stopwatch::CAREFUL }.time(&mut engine, 0)?;
     Ok(median * bytes as f64 / (elements * COPY_BYTES) as f64)
 }

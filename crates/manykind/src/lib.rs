@@ -20,7 +20,9 @@
 mod bench;
 mod emit;
 mod error;
+mod fields;
 mod model;
+mod one_shot;
 mod options;
 mod parameters;
 pub mod prelude;
@@ -31,6 +33,7 @@ pub use bench::{Bench, Timing};
 pub use error::{Error, Fault, ModelError};
 pub use manykind_ir::{Array, ArrayError, Number, Scalar};
 pub use model::{Field, Model, Parameter};
+pub use one_shot::{Call, OneShot};
 pub use options::{Device, Math, Plan, Stage};
 pub use setup::Setup;
 pub use simulation::Simulation;

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use manykind_front::Diagnostic;
 use manykind_ir::{FieldId, Program, position, validate};
-use manykind_plan::{Blueprint, Target};
+use manykind_plan::{Problem, Target};
 
 use crate::error::unknown;
 use crate::{Array, Device, Error, Fault, Math, ModelError, Plan, Scalar};
@@ -131,8 +131,7 @@ impl Model {
 
     /// The plans that the model can use on a device, which need not be present. The interpreter has none.
     pub fn plans(&self, device: Device) -> Vec<Plan> {
-        let legal =
-            |target| manykind_plan::Plan::legal(self.ir(), &self.program(Math::Standard, target), target);
+        let legal = |target| self.problem(Math::Standard, target, 0).legal_plans();
         device.target().into_iter().flat_map(legal).map(Plan).collect()
     }
 
@@ -151,17 +150,18 @@ impl Model {
     }
 
     /// `largest` is the number of elements, or of values in a table's column if that is more.
-    pub(crate) fn blueprint(
-        &self,
-        plan: Option<Plan>,
-        math: Math,
-        target: Target,
-        largest: usize,
-    ) -> Result<Blueprint, Error> {
-        let program = self.program(math, target);
-        let plan = plan.map_or_else(|| manykind_plan::Plan::choose(&program, target), |plan| plan.0);
-        plan.check(self.ir(), &program, target)?;
-        Ok(Blueprint::new(self.ir().clone(), program, plan, target, largest))
+    pub(crate) fn problem(&self, math: Math, target: Target, largest: usize) -> Problem {
+        Problem {
+            model: self.ir().clone(),
+            program: self.program(math, target),
+            target,
+            is_one_shot: false,
+            largest,
+        }
+    }
+
+    pub(crate) fn source(&self) -> &str {
+        &self.0.source
     }
 
     pub(crate) fn field_id(&self, name: &str) -> Result<FieldId, Error> {

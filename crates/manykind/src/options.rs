@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use manykind_ir::Rounding;
 use manykind_plan::Target;
@@ -53,10 +54,10 @@ impl Device {
     pub(crate) fn open(
         self,
         threads: Option<usize>,
-    ) -> Result<Option<Box<dyn manykind_runtime::Device>>, Error> {
+    ) -> Result<Option<Arc<dyn manykind_runtime::Device>>, Error> {
         Ok(match self {
-            Self::Cuda => Some(Box::new(Cuda::open()?)),
-            Self::Cpu => Some(Box::new(Cpu::open(threads)?)),
+            Self::Cuda => Some(Arc::new(Cuda::open()?)),
+            Self::Cpu => Some(Arc::new(Cpu::open(threads)?)),
             Self::Reference => None,
         })
     }

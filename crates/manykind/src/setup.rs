@@ -2,30 +2,34 @@
 
 use std::sync::Arc;
 
-use manykind_ir::{Inputs, Interpreter};
-use manykind_runtime::{Engine, host_memory};
+use manykind_ir::{FieldId, Inputs, Interpreter};
+use manykind_plan::{Blueprint, Problem, Target};
+use manykind_runtime::{Planner, Start, host_memory};
 
 use crate::error::unknown;
 use crate::options::INTERPRETER;
 use crate::parameters::{self, Setting};
-use crate::simulation::{Runner, Simulation};
-use crate::{Array, Device, Error, Math, Model, Plan};
+use crate::simulation::{Compiled, Runner, Simulation};
+use crate::{Array, Device, Error, Math, Model, Plan, fields};
 
 /// Fault records have room for indices below this.
 const MAX_ELEMENTS: usize = 1 << 42;
 const MAX_THREADS: usize = 4096;
 
+pub(crate) type Opened = Arc<dyn manykind_runtime::Device>;
+
 #[derive(Clone)]
 #[must_use]
 pub struct Setup {
-    model: Model,
-    inputs: Inputs,
+    pub(crate) model: Model,
+    pub(crate) inputs: Inputs,
     /// The map's shape and labels.
     map: Option<(Vec<usize>, Arc<[u32]>)>,
-    shape: Option<Vec<usize>>,
+    pub(crate) shape: Option<Vec<usize>>,
     fields: Vec<(String, Array)>,
     device: Option<Device>,
-    plan: Option<Plan>,
+    pub(crate) plan: Option<Plan>,
+    expected_steps: Option<u64>,
     math: Math,
     threads: Option<usize>,
     poison: bool,
@@ -41,6 +45,7 @@ impl Setup {
             fields: Vec::new(),
             device: None,
             plan: None,
+            expected_steps: None,
             math: Math::default(),
             threads: None,
             poison: false,
@@ -70,8 +75,15 @@ impl Setup {
         Self { device: Some(device), ..self }
     }
 
+    /// Without this, the planner chooses.
     pub fn plan(self, plan: Plan) -> Self {
         Self { plan: Some(plan), ..self }
+    }
+
+    /// How long the run will be. The planner spends up to a tenth of that time on trials. Without this, it is the
+    /// model's `STEPS`.
+    pub fn expected_steps(self, steps: u64) -> Self {
+        Self { expected_steps: Some(steps), ..self }
     }
 
     pub fn math(self, math: Math) -> Self {
@@ -122,53 +134,77 @@ impl Setup {
 
     /// Chooses a device and a plan, compiles, allocates and runs `init`.
     pub fn start(mut self) -> Result<Simulation, Error> {
-        self.inputs.shape = self.checked_shape()?;
-        parameters::check_tables(self.model.ir(), &self.inputs)?;
-        let (model, inputs, labels) = (&self.model, &self.inputs, self.map.as_ref().map(|map| &*map.1));
+        self.check()?;
         let mut notes = Vec::new();
         let (device, opened) = self.open_device(&mut notes)?;
         let description =
             opened.as_ref().map_or_else(|| INTERPRETER.to_owned(), |opened| opened.description());
-
-        let (runner, plan) = match opened {
-            Some(opened) => {
-                let largest = inputs.columns.iter().map(Array::len).fold(inputs.elements(), usize::max);
-                let blueprint = model.blueprint(self.plan, self.math, opened.target(), largest)?;
-                let plan = Plan(blueprint.plan);
-                (
-                    Engine::start(opened, blueprint, inputs.clone(), labels, self.poison)
-                        .map(|engine| Runner::Compiled(Box::new(engine))),
-                    Some(plan),
-                )
-            }
-            None => (self.interpreter(labels)?, None),
+        let runner = match opened {
+            Some(opened) => self.compiled(&self.survey(opened)?)?,
+            None => self.interpreter()?,
         };
-        let runner = runner.map_err(|cause| model.describe(cause, &inputs.shape))?;
-        if let Runner::Compiled(engine) = &runner
-            && !engine.by_lane().is_empty()
-        {
-            let list: Vec<String> = engine.by_lane().iter().map(ToString::to_string).collect();
-            notes.push(format!("these run lane by lane, not as vectors: {}", list.join("; ")));
-        }
-        let mut simulation =
-            Simulation::new(self.model, self.inputs, runner, (device, description), plan, notes);
-        self.fields.into_iter().try_for_each(|(name, values)| simulation.write(&name, values))?;
-        Ok(simulation)
+        Ok(Simulation::new(self.model, self.inputs, runner, (device, description), notes))
     }
 
-    pub(crate) fn model(&self) -> &Model {
-        &self.model
+    /// Settles the shape, and refuses what cannot run anywhere.
+    pub(crate) fn check(&mut self) -> Result<(), Error> {
+        self.inputs.shape = self.checked_shape()?;
+        parameters::check_tables(self.model.ir(), &self.inputs)
     }
 
-    /// A run of another model on the same device and threads.
-    pub(crate) fn beside(&self, model: &Model) -> Self {
-        Self { device: self.device, threads: self.threads, ..Self::new(model) }
+    pub(crate) fn problem(&self, target: Target) -> Problem {
+        let largest = self.inputs.columns.iter().map(Array::len).fold(self.inputs.elements(), usize::max);
+        self.model.problem(self.math, target, largest)
     }
 
-    pub(crate) fn open_device(
-        &self,
-        notes: &mut Vec<String>,
-    ) -> Result<(Device, Option<Box<dyn manykind_runtime::Device>>), Error> {
+    /// Finds the kinds that the run starts with.
+    pub(crate) fn survey(&self, device: Opened) -> Result<Start, Error> {
+        let problem = self.problem(device.target());
+        self.plan.map_or(Ok(()), |plan| problem.check(plan.0))?;
+        let mut start =
+            Start::new(device, problem, self.inputs.clone(), self.labels()).map_err(self.describer())?;
+        (start.loads, start.poison) = (self.loads(&start.map)?, self.poison);
+        Ok(start)
+    }
+
+    pub(crate) fn planner(&self, device: &Opened) -> Planner {
+        let expected = self.expected_steps.or(self.model.steps()).unwrap_or(0);
+        Planner::new(&**device, &format!("{} {}", self.math, self.model.source()), expected)
+    }
+
+    fn compiled(&self, start: &Start) -> Result<Runner, Error> {
+        let mut planner = self.planner(&start.device);
+        let engine = match self.plan {
+            Some(Plan(plan)) => {
+                start.compile(Blueprint::new(&start.problem, plan)).and_then(|code| start.engine(code))
+            }
+            None => planner.start(start),
+        };
+        let engine = engine.map_err(self.describer())?;
+        Ok(Runner::Compiled(Box::new(Compiled { engine, planner: self.plan.is_none().then_some(planner) })))
+    }
+
+    pub(crate) fn describer(&self) -> impl Fn(manykind_runtime::Error) -> Error {
+        |cause| self.model.describe(cause, &self.inputs.shape)
+    }
+
+    fn labels(&self) -> Option<&[u32]> {
+        self.map.as_ref().map(|map| &*map.1)
+    }
+
+    fn loads(&self, kinds: &[u8]) -> Result<Vec<(FieldId, Array)>, Error> {
+        let load = |(name, values): &(String, Array)| {
+            fields::conform(&self.model, &self.inputs.shape, name, values.clone(), || Ok(kinds.to_vec()))
+        };
+        self.fields.iter().map(load).collect()
+    }
+
+    /// Whether it has been given anything that only `init` or a stored state could use.
+    pub(crate) fn has_state(&self) -> bool {
+        self.map.is_some() || !self.fields.is_empty()
+    }
+
+    pub(crate) fn open_device(&self, notes: &mut Vec<String>) -> Result<(Device, Option<Opened>), Error> {
         if self.threads.is_some_and(|threads| !(1..=MAX_THREADS).contains(&threads)) {
             return Err(Error::Input(format!("the number of threads must be from 1 to {MAX_THREADS}")));
         }
@@ -187,7 +223,7 @@ impl Setup {
         Ok((Device::Reference, None))
     }
 
-    fn interpreter(&self, labels: Option<&[u32]>) -> Result<manykind_runtime::Result<Runner>, Error> {
+    fn interpreter(&self) -> Result<Runner, Error> {
         if let Some(plan) = self.plan {
             return Err(Error::Input(format!(
                 "the plan `{plan}` cannot be used: the interpreter has no plans"
@@ -198,11 +234,15 @@ impl Setup {
             host_memory(),
         );
         if needed > free {
-            return Ok(Err(manykind_runtime::Error::Memory { needed, free, device: "host" }));
+            return Err(manykind_runtime::Error::Memory { needed, free, device: "host" }.into());
         }
-        Ok(Interpreter::new(self.model.ir().clone(), &self.inputs, labels)
-            .map(Runner::Reference)
-            .map_err(manykind_runtime::Error::Fault))
+        let interpreter = Interpreter::new(self.model.ir().clone(), &self.inputs, self.labels());
+        let mut interpreter =
+            interpreter.map_err(manykind_runtime::Error::Fault).map_err(self.describer())?;
+        for (field, values) in self.loads(interpreter.read(FieldId::KIND).bytes())? {
+            interpreter.write(field, &values);
+        }
+        Ok(Runner::Reference(interpreter))
     }
 
     fn checked_shape(&self) -> Result<Vec<usize>, Error> {

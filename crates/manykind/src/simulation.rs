@@ -1,14 +1,43 @@
 //! A running model.
 
 use manykind_ir::{FieldId, Inputs, Interpreter};
-use manykind_runtime::Engine;
+use manykind_runtime::{Engine, Planner};
 
 use crate::parameters::{self, Setting};
-use crate::{Array, Device, Error, Model, Plan};
+use crate::{Array, Device, Error, Model, Plan, fields};
 
 pub(crate) enum Runner {
     Reference(Interpreter),
-    Compiled(Box<Engine>),
+    Compiled(Box<Compiled>),
+}
+
+pub(crate) struct Compiled {
+    pub engine: Engine,
+    /// Unless the user has forced a plan.
+    pub planner: Option<Planner>,
+}
+
+impl Compiled {
+    /// It says whether the plan was chosen again.
+    pub fn step(&mut self, first: u64, steps: u64) -> manykind_runtime::Result<bool> {
+        match &mut self.planner {
+            Some(planner) => planner.step(&mut self.engine, first, steps),
+            None => self.engine.step(first, steps).map(|()| false),
+        }
+    }
+
+    pub fn plan(&self) -> Plan {
+        Plan(self.engine.code().blueprint.plan)
+    }
+
+    fn notes(&self, chose: &str) -> Vec<String> {
+        let by_lane: Vec<String> = self.engine.code().by_lane.iter().map(ToString::to_string).collect();
+        let by_lane = (!by_lane.is_empty())
+            .then(|| format!("these run lane by lane, not as vectors: {}", by_lane.join("; ")));
+        let chosen =
+            self.planner.as_ref().map(|planner| format!("{chose} {} {}", self.plan(), planner.reason));
+        chosen.into_iter().chain(by_lane).collect()
+    }
 }
 
 /// The state stays on the device between calls.
@@ -19,7 +48,6 @@ pub struct Simulation {
     is_stale: bool,
     runner: Runner,
     device: (Device, String),
-    plan: Option<Plan>,
     notes: Vec<String>,
     steps_done: u64,
     /// What stopped the run. The state is then half-way through a step, and means nothing.
@@ -32,10 +60,12 @@ impl Simulation {
         inputs: Inputs,
         runner: Runner,
         device: (Device, String),
-        plan: Option<Plan>,
-        notes: Vec<String>,
+        mut notes: Vec<String>,
     ) -> Self {
-        Self { model, inputs, is_stale: false, runner, device, plan, notes, steps_done: 0, failure: None }
+        if let Runner::Compiled(compiled) = &runner {
+            notes.extend(compiled.notes("chose"));
+        }
+        Self { model, inputs, is_stale: false, runner, device, notes, steps_done: 0, failure: None }
     }
 
     /// Runs this many more steps, and waits for them. After a fault, every use of the state returns it again.
@@ -47,10 +77,18 @@ impl Simulation {
             Runner::Reference(interpreter) => (0..steps)
                 .try_for_each(|step| interpreter.step(inputs, first + step))
                 .map_err(manykind_runtime::Error::Fault),
-            Runner::Compiled(engine) if std::mem::take(&mut self.is_stale) => {
-                engine.set_inputs(inputs.clone()).and_then(|()| engine.step(first, steps))
+            Runner::Compiled(compiled) => {
+                let is_stale = std::mem::take(&mut self.is_stale);
+                let is_set = if is_stale { compiled.engine.set_inputs(inputs.clone()) } else { Ok(()) };
+                is_set.and_then(|()| compiled.step(first, steps)).map(|has_chosen| {
+                    let notes = has_chosen
+                        .then(|| compiled.notes("later, for the kinds as they then were, chose"))
+                        .into_iter()
+                        .flatten();
+                    let fresh: Vec<String> = notes.filter(|note| !self.notes.contains(note)).collect();
+                    self.notes.extend(fresh);
+                })
             }
-            Runner::Compiled(engine) => engine.step(first, steps),
         };
         self.failure = outcome.err().map(|cause| self.model.describe(cause, &inputs.shape));
         self.steps_done = match &self.failure {
@@ -69,7 +107,9 @@ impl Simulation {
         let rows = match (about.owner, values.len().checked_div(about.leaf.components())) {
             (None, _) => self.inputs.shape.clone(),
             (Some(_), Some(rows)) => vec![rows],
-            (Some(kind), None) => vec![self.elements_of(kind)?.len()],
+            (Some(kind), None) => {
+                vec![fields::elements_of(self.read_flat(FieldId::KIND)?.bytes(), kind).len()]
+            }
         };
         Ok(values.reshape([rows, about.leaf.axes.clone()].concat()))
     }
@@ -77,36 +117,11 @@ impl Simulation {
     /// Takes the shape that [`Simulation::read`] gives or, for a private field, the grid's too.
     pub fn write(&mut self, field: &str, values: Array) -> Result<(), Error> {
         self.check_running()?;
-        let id = self.model.field_id(field)?;
-        if id == FieldId::KIND {
-            return Err(Error::Input("`kind` cannot be loaded: kinds come from the map".to_owned()));
-        }
-        let about = self.model.ir().field(id);
-        let (leaf, members) = (&about.leaf, about.owner.map(|kind| self.elements_of(kind)).transpose()?);
-        let grid = [&self.inputs.shape[..], &leaf.axes].concat();
-        let packed = members.as_ref().map(|members| [&[members.len()], &leaf.axes[..]].concat());
-        let values = match members {
-            _ if values.shape() == packed.as_ref().unwrap_or(&grid) => values,
-            Some(members) if values.shape() == grid => {
-                let components = leaf.components();
-                let bits = members
-                    .iter()
-                    .flat_map(|element| element * components..(element + 1) * components)
-                    .map(|index| values.bits(index));
-                Array::from_bits(values.scalar(), &[members.len() * components], bits)
-            }
-            _ => {
-                let or_packed = packed.map(|packed| format!(" or, packed, {packed:?}")).unwrap_or_default();
-                return Err(Error::Input(format!(
-                    "`{field}` takes the shape {grid:?}{or_packed}, but was given {:?}",
-                    values.shape()
-                )));
-            }
-        };
-        let values = parameters::conform(leaf, values)?;
+        let kinds = || Ok(self.read_flat(FieldId::KIND)?.bytes().to_vec());
+        let (id, values) = fields::conform(&self.model, &self.inputs.shape, field, values, kinds)?;
         match &mut self.runner {
             Runner::Reference(interpreter) => interpreter.write(id, &values),
-            Runner::Compiled(engine) => engine.write(id, &values)?,
+            Runner::Compiled(compiled) => compiled.engine.write(id, &values)?,
         }
         Ok(())
     }
@@ -143,18 +158,14 @@ impl Simulation {
         &self.device.1
     }
 
-    /// `None` in the interpreter.
+    /// `None` in the interpreter. If kinds change, the planner may choose another as the run goes on.
     pub fn plan(&self) -> Option<Plan> {
-        self.plan
+        if let Runner::Compiled(compiled) = &self.runner { Some(compiled.plan()) } else { None }
     }
 
     /// What the user may want to know, a sentence each, such as why a faster device was passed over.
     pub fn notes(&self) -> &[String] {
         &self.notes
-    }
-
-    pub(crate) fn engine(&self) -> Option<&Engine> {
-        if let Runner::Compiled(engine) = &self.runner { Some(engine) } else { None }
     }
 
     fn check_running(&self) -> Result<(), Error> {
@@ -165,12 +176,7 @@ impl Simulation {
         self.check_running()?;
         match &self.runner {
             Runner::Reference(interpreter) => Ok(interpreter.read(field)),
-            Runner::Compiled(engine) => Ok(engine.read(field)?),
+            Runner::Compiled(compiled) => Ok(compiled.engine.read(field)?),
         }
-    }
-
-    fn elements_of(&self, kind: usize) -> Result<Vec<usize>, Error> {
-        let map = self.read_flat(FieldId::KIND)?;
-        Ok((0..map.len()).filter(|&element| usize::from(map.bytes()[element]) == kind).collect())
     }
 }

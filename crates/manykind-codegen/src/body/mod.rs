@@ -104,7 +104,7 @@ impl<'b, 'a> Body<'b, 'a> {
     fn varying_component(&mut self, local: LocalId, component: Value) -> Option<String> {
         let len = self.function.locals[local.index()].len.max(1);
         self.varying.value(component).then(|| {
-            self.kernel.by_lane.extend(crate::by_lane::of_local_array(len));
+            self.kernel.needs.by_lane.extend(crate::by_lane::of_local_array(len));
             format!("local{}, {len}, {}", self.locals[&local], self.name(component))
         })
     }

@@ -26,14 +26,14 @@ impl Body<'_, '_> {
     fn compute(&mut self, inst: Inst, calls: Calls) -> String {
         let operand = self.function[inst.args()[0]].ty;
         let by_lane = by_lane::of_operation(inst.op, inst.ty, operand).filter(|_| calls.is_vector());
-        self.kernel.by_lane.extend(by_lane);
+        self.kernel.needs.by_lane.extend(by_lane);
         let is_looped = by_lane.is_some_and(ByLane::has_no_vector_form);
         let argument = |&arg: &Value| if is_looped { self.lane(arg) } else { self.operand(arg, calls) };
         let args: Vec<String> = inst.args().iter().map(argument).collect();
         let args: Vec<&str> = args.iter().map(String::as_str).collect();
         let computed = match inst.op {
             Op::Math(function) => {
-                format!("{}({})", self.kernel.dialect.library(function, inst.ty), args.join(", "))
+                format!("{}({})", self.kernel.needs.dialect.library(function, inst.ty), args.join(", "))
             }
             op => Calls::for_lanes(calls.is_vector() && !is_looped).arithmetic(op, inst.ty, operand, &args),
         };
@@ -93,7 +93,7 @@ impl Body<'_, '_> {
                 (format!("{control} + {}", blueprint.control.offset(param)), wide_component)
             }
             Memory::Lookup(lookup) => {
-                self.kernel.lookups.insert(lookup);
+                self.kernel.needs.lookups.insert(lookup);
                 (format!("lookup{}", lookup.index()), wide_component)
             }
             Memory::Column(column) => {
@@ -107,8 +107,14 @@ impl Body<'_, '_> {
                 let Some(address) = blueprint.storage.common_address(slot) else {
                     return calls.number(inst.ty, 0);
                 };
-                let column = self.kernel.column(address.packet, false);
-                if known.is_some() {
+                let (column, stride) = self.kernel.column(address.packet, false);
+                if stride > inst.ty.size() {
+                    let width = calls.number(index, (stride / inst.ty.size()) as i128);
+                    (
+                        self.kernel.region(address.packet.region, false),
+                        multiply_add(&row, &width, &wide_component),
+                    )
+                } else if known.is_some() {
                     (column, row)
                 } else {
                     let capacity = calls.spread(index, &self.kernel.argument(Argument::Capacity));

@@ -1,25 +1,47 @@
 //! `kernels`: a launch holds one kind, so its kernel has nothing to choose.
 
-use manykind_ir::{Function, Invalid};
-use manykind_plan::Work;
+use manykind_ir::Invalid;
+use manykind_plan::Domain;
 
-use crate::dialect::Dialect;
+use crate::arguments::Argument;
+use crate::dialect::Header;
+use crate::entry::Walk;
 use crate::kernel::Kernel;
 
-/// Longer code has independent work of its own, and takes too long to compile twice over.
-const MAX_DOUBLED_SIZE: usize = 1500;
-
-pub fn write(kernel: &mut Kernel, kind: usize) -> Result<(), Invalid> {
-    if let (Dialect::C, Work::Phase(phase)) = (kernel.dialect, kernel.job.work) {
-        kernel.dialect = Dialect::Vector(registers(&kernel.blueprint.program.phases[phase][kind]));
-    }
-    let call = kernel.element_function(kind)?;
-    kernel.entry(|kernel| kernel.out.line(call));
+pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
+    kernel.vectorise(true);
+    let arms = kernel.arms()?;
+    kernel.entry(|kernel| {
+        let walk = match kernel.job.domain {
+            Domain::Bin(_) => through_bin(kernel),
+            Domain::Kind(_) => Walk {
+                list: kernel.needs_list().then(|| kernel.argument(Argument::List)),
+                pool: kernel.has_own().then(|| kernel.argument(Argument::Pool)),
+                ..kernel.whole_domain()
+            },
+            _ => kernel.whole_domain(),
+        };
+        kernel.walk(walk, |kernel| arms.iter().for_each(|arm| kernel.out.line(&arm.call)));
+    });
     Ok(())
 }
 
-/// Two registers at a time hide the latency of a chain of operations. Lanes of 64 bits already take two.
-fn registers(function: &Function) -> usize {
-    let is_wide = function.computed().iter().any(|inst| inst.ty.is_float() && inst.ty.size() == 8);
-    if is_wide || function.size() > MAX_DOUBLED_SIZE { 1 } else { 2 }
+/// Only the device knows how long the list is, so the launch has a fixed size and shares the list out.
+fn through_bin(kernel: &mut Kernel) -> Walk {
+    kernel.needs.header = Some(Header::Bins);
+    let (bins, kind) = (kernel.argument(Argument::Bins), kernel.argument(Argument::Kind));
+    kernel.out.line(format!("const Bin bin = ((const Bin *){bins})[{kind}];"));
+    let [first, end] = if kernel.is_gpu() {
+        ["bin.start + thread", "bin.end"].map(str::to_owned)
+    } else {
+        let count = kernel.argument(Argument::Count);
+        ["begin", "end"].map(|bound| format!("part_way(bin, {bound}, {count})"))
+    };
+    Walk {
+        first,
+        end,
+        stride: Some("gridDim.x * blockDim.x"),
+        list: Some(kernel.argument(Argument::BinList)),
+        pool: None,
+    }
 }

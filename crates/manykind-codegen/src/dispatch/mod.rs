@@ -1,20 +1,41 @@
 //! The dispatch methods, a file each. None knows the layout.
 
+mod call;
+mod ifs;
 mod kernels;
+mod ranges;
+mod regroup;
 mod select;
+mod spans;
 mod switch;
+mod table;
+mod tiles;
+pub mod virtual_call;
 
 use manykind_ir::Invalid;
-use manykind_plan::{Dispatch, Work};
+use manykind_plan::{Dispatch, Domain, Work};
 
 use crate::kernel::Kernel;
 
 pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
     match (kernel.job.work, kernel.blueprint.plan.dispatch) {
+        (Work::Regroup(pass), _) => {
+            regroup::write(kernel, pass);
+            Ok(())
+        }
         // `init` has no kind to dispatch on.
-        (Work::Classify | Work::Init, _) => kernels::write(kernel, 0),
-        (_, Dispatch::Kernels) => kernels::write(kernel, kernel.job.kinds[0]),
-        (_, Dispatch::Select) => select::write(kernel),
+        (Work::Classify | Work::Init, _) | (_, Dispatch::Kernels) => kernels::write(kernel),
+        (_, Dispatch::Ifs) => ifs::write(kernel),
         (_, Dispatch::Switch) => switch::write(kernel),
+        (_, Dispatch::Table) => table::write(kernel),
+        (_, Dispatch::Select) => select::write(kernel),
+        (_, Dispatch::Call) => call::write(kernel),
+        (_, Dispatch::Virtual) => virtual_call::write(kernel),
+        (_, Dispatch::Tiles) => tiles::write(kernel),
+        // Ranges that the GPU itself has made are those of one span, as long as the grid.
+        (_, Dispatch::Ranges) if !kernel.is_gpu() || kernel.job.domain == Domain::Ranges => {
+            ranges::write(kernel)
+        }
+        (_, Dispatch::Ranges | Dispatch::Spans) => spans::write(kernel),
     }
 }

@@ -1,25 +1,31 @@
 //! `select`: every lane goes through the arms of all kinds, and keeps the result of its own.
 
-use manykind_ir::{Invalid, Slot};
+use manykind_ir::{Invalid, Scalar};
 
-use crate::dialect::Dialect;
 use crate::kernel::Kernel;
 
 pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
     // A wider vector would hold more kinds.
-    kernel.dialect = Dialect::Vector(1);
-    let kinds = &kernel.job.kinds;
-    let calls = kinds.iter().map(|&kind| kernel.element_function(kind)).collect::<Result<Vec<_>, _>>()?;
-    kernel.entry(|kernel| {
-        kernel.load_slots(0, vec![(Slot::KIND, "kind".to_owned())]);
-        kernel.out.line("const vbool present = active;");
-        for (kind, call) in kinds.iter().zip(calls) {
-            kernel.out.lines(&format!(
-                "{{
-                const vbool active = vand_bool(present, veq_u32(kind, vsplat_u32({kind})));
-                if (vany_bool(active)) {call}
-                }}"
-            ));
+    kernel.vectorise(false);
+    kernel.is_masked = true;
+    let (arms, calls) = (kernel.arms()?, kernel.calls());
+    kernel.entry_over_grid(|kernel| {
+        if calls.is_vector() {
+            kernel.out.line("const vbool present = active;");
+        }
+        for arm in arms {
+            let tests = arm.kinds.iter().map(|&kind| {
+                calls.call("eq", Scalar::U32, &["kind", &calls.number(Scalar::U32, kind as i128)])
+            });
+            let is_own = tests.reduce(|a, b| calls.call("or", Scalar::Bool, &[&a, &b])).unwrap_or_default();
+            kernel.out.lines(&if calls.is_vector() {
+                format!(
+                    "{{\nconst vbool active = vand_bool(present, {is_own});\nif (vany_bool(active)) {}\n}}",
+                    arm.call
+                )
+            } else {
+                format!("{{\nconst bool active = {is_own};\n{}\n}}", arm.call)
+            });
         }
     });
     Ok(())

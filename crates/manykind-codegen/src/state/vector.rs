@@ -1,7 +1,7 @@
-//! The slots of a vector of elements. Each is a column of its own.
+//! The slots of a vector of elements. Each is a packet of its own.
 
 use manykind_ir::{Scalar, Slot};
-use manykind_plan::{Domain, Packet};
+use manykind_plan::{Dispatch, Packet};
 
 use crate::by_lane::ByLane;
 use crate::expression::Calls;
@@ -10,7 +10,7 @@ use crate::kernel::Kernel;
 impl Kernel<'_> {
     /// Item `index` of `array`, with an index for each lane.
     pub fn gather(&mut self, ty: Scalar, array: &str, index: &str) -> String {
-        self.by_lane.insert(ByLane::Gather);
+        self.needs.by_lane.insert(ByLane::Gather);
         Calls::VECTOR.of_bits(ty, &format!("vgather{}_{}({array}, {index})", ty.size(), self.blueprint.index))
     }
 
@@ -20,7 +20,23 @@ impl Kernel<'_> {
 
     /// Whether the lanes' items lie side by side, from that of `position`.
     fn is_adjacent(&self, packet: Packet) -> bool {
-        self.is_pooled(packet) || self.job.domain == Domain::Grid
+        let is_column = self.blueprint.storage.regions[packet.region].group.is_none();
+        self.is_pooled(packet) || is_column && self.blueprint.plan.dispatch == Dispatch::Select
+    }
+
+    /// The array that holds a packet, and each lane's index in it.
+    fn items(&mut self, packet: Packet, is_written: bool) -> (String, String) {
+        self.uses_element = true;
+        let ((start, stride), index) = (self.column(packet, is_written), self.blueprint.index);
+        let scale = Calls::VECTOR.number(index, (stride / packet.size) as i128);
+        (
+            start,
+            if stride == packet.size {
+                "element".to_owned()
+            } else {
+                Calls::VECTOR.call("mul", index, &["element", &scale])
+            },
+        )
     }
 
     pub(super) fn load_vector(&mut self, kind: usize, slot: Slot, name: &str) {
@@ -28,11 +44,10 @@ impl Kernel<'_> {
         let ty = model.slot_type(slot);
         let value = if self.is_adjacent(packet) {
             Calls::VECTOR
-                .of_bits(ty, &format!("vread{}({})", ty.size(), self.address_at(packet, "position", false)))
+                .of_bits(ty, &format!("vread{}({})", ty.size(), self.address(packet, "position", false)))
         } else {
-            self.uses_element = true;
-            let column = self.column(packet, false);
-            self.gather(ty, &column, "element")
+            let (array, index) = self.items(packet, false);
+            self.gather(ty, &array, &index)
         };
         self.out.line(format!(
             "const {} {name} = {value};  // {}",
@@ -46,14 +61,13 @@ impl Kernel<'_> {
         let (size, bits) = (packet.size, Calls::VECTOR.to_bits(model.slot_type(slot), value));
         let store = if self.is_pooled(packet) {
             // A lane that is off is padding or has faulted, and either way its slot is never looked at.
-            format!("vwrite{size}({}, {bits})", self.address_at(packet, "position", true))
+            format!("vwrite{size}({}, {bits})", self.address(packet, "position", true))
         } else if self.is_adjacent(packet) {
-            format!("vupdate{size}({}, {bits}, {when})", self.address_at(packet, "position", true))
+            format!("vupdate{size}({}, {bits}, {when})", self.address(packet, "position", true))
         } else {
-            self.uses_element = true;
-            self.by_lane.insert(ByLane::Scatter);
-            let column = self.column(packet, true);
-            format!("vscatter{size}_{}({column}, element, {bits}, {when})", self.blueprint.index)
+            self.needs.by_lane.insert(ByLane::Scatter);
+            let (array, index) = self.items(packet, true);
+            format!("vscatter{size}_{}({array}, {index}, {bits}, {when})", self.blueprint.index)
         };
         self.out.line(format!("{store};  // {}", model.slot_name(slot)));
     }

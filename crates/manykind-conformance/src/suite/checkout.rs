@@ -97,6 +97,7 @@ impl Checkout {
             name: file.path.clone(),
             source: file.source.clone(),
             rounding: Rounding::of(&file.source, header.tolerance)?,
+            is_generated: false,
             runs: scenarios.into_iter().map(run).collect::<Result<_>>()?,
         })
     }

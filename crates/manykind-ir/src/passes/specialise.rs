@@ -18,6 +18,9 @@ pub struct Program {
     pub phases: Vec<Vec<Function>>,
     /// What each of `phases` touches.
     pub effects: Vec<Vec<Effects>>,
+    /// The operations that each of `phases` runs, and those that its code holds.
+    pub costs: Vec<Vec<f64>>,
+    pub sizes: Vec<Vec<f64>>,
 }
 
 impl Program {
@@ -28,7 +31,11 @@ impl Program {
         };
         let phases: Vec<Vec<_>> = model.phases.iter().map(|phase| per_kind(&phase.function)).collect();
         let effects = phases.iter().map(|kinds| kinds.iter().map(Effects::of).collect()).collect();
-        Self { init: build(&model.init, None), phases, effects }
+        let each = |measure: fn(&Function) -> f64| {
+            phases.iter().map(|kinds| kinds.iter().map(measure).collect()).collect()
+        };
+        let (costs, sizes) = (each(|function| function.cost(&function.body)), each(Function::code_size));
+        Self { init: build(&model.init, None), phases, effects, costs, sizes }
     }
 
     /// The first phase that can change a kind.

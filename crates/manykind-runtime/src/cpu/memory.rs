@@ -23,6 +23,8 @@ pub struct HostMemory {
 
 // SAFETY: it owns its allocation, as a `Box` does.
 unsafe impl Send for HostMemory {}
+// SAFETY: a shared reference only reads.
+unsafe impl Sync for HostMemory {}
 
 impl HostMemory {
     pub fn new(bytes: usize, fill: u8) -> Result<Self> {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use libloading::Library;
 use manykind_codegen::{Sources, Vectors};
-use manykind_plan::Target;
+use manykind_plan::{Hardware, Target};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
@@ -59,6 +59,10 @@ impl Device for Cpu {
         Some(self.compiler.vectors())
     }
 
+    fn hardware(&self) -> Hardware {
+        Hardware::cpu(self.pool.current_num_threads(), self.compiler.vectors().lanes())
+    }
+
     fn free_memory(&self) -> Result<usize> {
         Ok(host_memory())
     }
@@ -92,6 +96,10 @@ struct Loaded {
 }
 
 impl Kernels for Arc<Loaded> {
+    fn registers(&self, _: usize) -> usize {
+        0
+    }
+
     fn record(&self, stages: Vec<Vec<Launch>>) -> Result<Box<dyn Recording>> {
         Ok(Box::new(Stages { loaded: self.clone(), stages }))
     }

@@ -13,8 +13,7 @@ use crate::{Error, Result};
 pub struct Loaded {
     stream: Arc<CudaStream>,
     modules: Vec<sys::CUmodule>,
-    /// Each with its threads per block.
-    functions: Vec<(sys::CUfunction, usize)>,
+    functions: Vec<(sys::CUfunction, Entry)>,
 }
 
 // SAFETY: the driver's handles may be used from any thread that has bound their context, as every method here does.
@@ -33,10 +32,11 @@ impl Loaded {
         for entry in entries {
             let name = CString::new(entry.name.as_str()).map_err(|cause| Error::Device(cause.to_string()))?;
             // SAFETY: the module is loaded.
-            loaded.functions.push((
-                unsafe { result::module::get_function(loaded.modules[entry.unit], name) }?,
-                entry.block,
-            ));
+            let function = unsafe { result::module::get_function(loaded.modules[entry.unit], name) }?;
+            let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            // SAFETY: the function is loaded.
+            unsafe { result::function::set_function_attribute(function, limit, entry.shared_bytes as i32) }?;
+            loaded.functions.push((function, entry.clone()));
         }
         Ok(Arc::new(loaded))
     }
@@ -54,6 +54,14 @@ impl Drop for Loaded {
 }
 
 impl Kernels for Arc<Loaded> {
+    fn registers(&self, entry: usize) -> usize {
+        let (function, wanted) =
+            (self.functions[entry].0, sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_NUM_REGS);
+        // SAFETY: the function is loaded.
+        unsafe { result::function::get_function_attribute(function, wanted) }
+            .map_or(0, |count| count as usize)
+    }
+
     fn record(&self, stages: Vec<Vec<Launch>>) -> Result<Box<dyn Recording>> {
         self.stream.context().bind_to_thread()?;
         let mut graph = Graph { loaded: self.clone(), nodes: null_mut(), runnable: null_mut() };
@@ -92,7 +100,7 @@ impl Graph {
     }
 
     fn add_launch(&mut self, mut launch: Launch, after: &[sys::CUgraphNode]) -> Result<sys::CUgraphNode> {
-        let (function, block) = self.loaded.functions[launch.entry];
+        let (function, Entry { block, shared_bytes, .. }) = self.loaded.functions[launch.entry];
         let mut arguments = [launch.words.as_mut_ptr().cast()];
         let parameters = sys::CUDA_KERNEL_NODE_PARAMS {
             func: function,
@@ -102,7 +110,7 @@ impl Graph {
             blockDimX: block as u32,
             blockDimY: 1,
             blockDimZ: 1,
-            sharedMemBytes: 0,
+            sharedMemBytes: shared_bytes as u32,
             kernelParams: arguments.as_mut_ptr(),
             extra: null_mut(),
             kern: null_mut(),

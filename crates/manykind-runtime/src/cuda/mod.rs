@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr, DriverError, result, sys};
 use manykind_codegen::{Sources, Vectors};
-use manykind_plan::Target;
+use manykind_plan::{Hardware, Target};
 use rayon::prelude::*;
 
 use crate::device::{Device, Kernels, Memory, SLACK};
@@ -32,6 +32,7 @@ pub struct Cuda {
     nvrtc: Nvrtc,
     arch: String,
     name: String,
+    hardware: Hardware,
 }
 
 impl Cuda {
@@ -57,9 +58,24 @@ impl Cuda {
             nvrtc: Nvrtc::find()?,
             arch: format!("sm_{major}{minor}"),
             name: context.name()?,
+            hardware: hardware(&context)?,
             stream: context.new_stream()?,
         })
     }
+}
+
+fn hardware(context: &CudaContext) -> Result<Hardware> {
+    use sys::CUdevice_attribute::*;
+    let get = |attribute| context.attribute(attribute).map(|value| value.max(1) as usize);
+    let hertz = |attribute| get(attribute).map(|kilohertz| 1e3 * kilohertz as f64);
+    // Memory moves its bus's width of bits on both edges of its clock.
+    let bytes_per_tick = (get(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)? * 2 / 8) as f64;
+    Ok(Hardware::gpu(
+        get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+        hertz(CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?,
+        bytes_per_tick * hertz(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?,
+        get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?,
+    ))
 }
 
 impl Device for Cuda {
@@ -73,6 +89,10 @@ impl Device for Cuda {
 
     fn vectors(&self) -> Option<Vectors> {
         None
+    }
+
+    fn hardware(&self) -> Hardware {
+        self.hardware
     }
 
     fn free_memory(&self) -> Result<usize> {
@@ -89,7 +109,7 @@ impl Device for Cuda {
     }
 
     fn load(&self, sources: &Sources) -> Result<Box<dyn Kernels>> {
-        let compile = |unit: &manykind_codegen::Unit| self.nvrtc.cubin(&unit.source, &self.arch);
+        let compile = |unit| self.nvrtc.cubin(unit, &self.arch);
         let cubins: Vec<Vec<u8>> =
             sources.units.par_iter().with_max_len(1).map(compile).collect::<Result<_>>()?;
         Ok(Box::new(graph::Loaded::new(self.stream.clone(), &cubins, &sources.entries)?))

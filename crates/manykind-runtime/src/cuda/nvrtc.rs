@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use cudarc::nvrtc::result::{self, NvrtcError};
 use cudarc::nvrtc::sys;
 use libloading::Library;
+use manykind_codegen::Unit;
 
 use super::toolkit;
 use crate::cache::Cache;
@@ -64,30 +65,24 @@ impl Nvrtc {
     }
 
     /// `arch` is like `sm_90`.
-    pub fn cubin(&self, source: &str, arch: &str) -> Result<Vec<u8>> {
-        self.compile("cubin", source, arch, sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN)
+    pub fn cubin(&self, unit: &Unit, arch: &str) -> Result<Vec<u8>> {
+        self.compile("cubin", unit, arch, sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN)
     }
 
-    pub fn ptx(&self, source: &str, arch: &str) -> Result<String> {
-        let text = self.compile("ptx", source, arch, sys::nvrtcGetPTXSize, sys::nvrtcGetPTX)?;
+    pub fn ptx(&self, unit: &Unit, arch: &str) -> Result<String> {
+        let text = self.compile("ptx", unit, arch, sys::nvrtcGetPTXSize, sys::nvrtcGetPTX)?;
         Ok(String::from_utf8_lossy(&text).trim_end_matches('\0').to_owned())
     }
 
-    fn compile(
-        &self,
-        product: &str,
-        source: &str,
-        arch: &str,
-        size: SizeFn,
-        copy: CopyFn,
-    ) -> Result<Vec<u8>> {
+    fn compile(&self, product: &str, unit: &Unit, arch: &str, size: SizeFn, copy: CopyFn) -> Result<Vec<u8>> {
         let options: Vec<String> = OPTIONS
             .iter()
             .map(|&option| option.to_owned())
             .chain([format!("--gpu-architecture={arch}")])
+            .chain(unit.forces_tables.then(|| "--jump-table-density=0".to_owned()))
             .collect();
-        self.cache.get(&[&self.identity, product, &options.join(" "), source], || {
-            let source = CString::new(source).map_err(failed)?;
+        self.cache.get(&[&self.identity, product, &options.join(" "), &unit.source], || {
+            let source = CString::new(unit.source.as_str()).map_err(failed)?;
             let program = Program(result::create_program(&source, Some(c"kernels.cu")).map_err(failed)?);
             // SAFETY: the program is live, and so is its source.
             if unsafe { result::compile_program(program.0, &options) }.is_err() {

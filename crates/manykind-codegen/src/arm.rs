@@ -1,0 +1,124 @@
+//! An arm: the function that does a job for one element, or one vector, of a kind.
+
+use manykind_ir::{
+    Builder, Function, Input, Invalid, Scalar, Slot, Stmt, classify, lower_geometry, mask, validate, walk,
+    walk_mut,
+};
+use manykind_plan::{Layout, Problem, Work};
+
+use crate::body::Body;
+use crate::dialect::Dialect;
+use crate::kernel::{Kernel, NAME};
+use crate::writer::without_comments;
+
+/// Longer code has independent work of its own, and takes too long to compile twice over.
+const MAX_DOUBLED_SIZE: usize = 1500;
+
+pub struct Arm {
+    /// The kinds that share it, because their code is the same.
+    pub kinds: Vec<usize>,
+    /// A statement. It needs the variables that [`Kernel::walk`] and [`Kernel::load_held`] define.
+    pub call: String,
+}
+
+impl Kernel<'_> {
+    /// On the CPU, makes the arms work on vectors. Two registers at a time hide the latency of a chain of operations.
+    pub fn vectorise(&mut self, may_double: bool) {
+        if let (Dialect::C, Work::Phase(phase)) = (self.needs.dialect, self.job.work) {
+            let gains = |&kind: &usize| {
+                let function = &self.blueprint.program.phases[phase][kind];
+                // Lanes of 64 bits already take two.
+                function.size() <= MAX_DOUBLED_SIZE
+                    && function.computed().iter().all(|inst| inst.ty != Scalar::F64)
+            };
+            self.needs.dialect =
+                Dialect::Vector(if may_double && self.job.kinds.iter().all(gains) { 2 } else { 1 });
+            self.is_masked = true;
+        }
+    }
+
+    /// Whether an arm is told where its pool or its object is.
+    pub fn has_own(&self) -> bool {
+        matches!(self.blueprint.plan.layout, Layout::Pools | Layout::Objects)
+    }
+
+    /// Writes an arm for each of the job's kinds. `init` has one for all.
+    pub fn arms(&mut self) -> Result<Vec<Arm>, Invalid> {
+        let is_phase = matches!(self.job.work, Work::Phase(_));
+        let (calls, index) = (self.calls(), self.blueprint.index);
+        let mut parameters = vec![
+            (format!("const {NAME}_args *"), "a"),
+            (format!("{index} "), "position"),
+            (calls.type_name(index) + " ", "element"),
+        ];
+        parameters.extend(self.is_masked.then(|| (calls.type_name(Scalar::Bool) + " ", "active")));
+        parameters.extend(self.has_own().then(|| ("char *".to_owned(), "own")));
+        parameters.extend((!self.held.is_empty()).then(|| (format!("{NAME}_held &"), "held")));
+        let declared: Vec<String> = parameters.iter().map(|(ty, name)| format!("{ty}{name}")).collect();
+        let passed: Vec<&str> = parameters.iter().map(|parameter| parameter.1).collect();
+
+        let (mut arms, mut texts): (Vec<Arm>, Vec<String>) = Default::default();
+        for &kind in if is_phase { &self.job.kinds[..] } else { &[0] } {
+            let (function, outer) = (self.function(kind)?, std::mem::take(&mut self.out));
+            Body::new(self, &function, kind).write();
+            let text = std::mem::replace(&mut self.out, outer).finish();
+            let code = without_comments(&text);
+            if let Some(same) = texts.iter().position(|other| *other == code) {
+                arms[same].kinds.push(kind);
+                continue;
+            }
+            let name = format!("{NAME}_arm{}", arms.len());
+            self.out.line("");
+            if is_phase {
+                self.out.line(format!("// {}", self.blueprint.model.kinds[kind]));
+            }
+            self.out.lines(&format!("MK_INLINE void {name}({}) {{\n{text}}}", declared.join(", ")));
+            arms.push(Arm { kinds: vec![kind], call: format!("{name}({});", passed.join(", ")) });
+            texts.push(code);
+        }
+        Ok(arms)
+    }
+
+    /// The job's code for one kind, ready to print.
+    fn function(&self, kind: usize) -> Result<Function, Invalid> {
+        let (Problem { model, program, .. }, index) = (&self.blueprint.problem, self.blueprint.index);
+        let function = match self.job.work {
+            Work::Phase(phase) => {
+                let function = &program.phases[phase][kind];
+                let masked = self.is_masked.then(|| mask(function, !self.is_gpu()));
+                self.carry(lower_geometry(masked.as_ref().unwrap_or(function), model, index), phase, kind)
+            }
+            Work::Classify => lower_geometry(&classify(model, &program.init), model, index),
+            _ => lower_geometry(&program.init, model, index),
+        };
+        validate(model, &function).map(|()| function)
+    }
+
+    /// Adds the copies to second buffers. No simplification may follow, as it would take them for idle.
+    fn carry(&self, function: Function, phase: usize, kind: usize) -> Function {
+        let mut carried = self.blueprint.carried(phase, kind);
+        carried.retain(|&slot| {
+            let mut is_left_out = false;
+            walk(&function.body, &mut |stmt| {
+                is_left_out |=
+                    matches!(stmt, Stmt::Write { slots, .. } if slots.iter().all(|new| new.0 != slot));
+            });
+            is_left_out
+        });
+        let (mut builder, mut body) = Builder::resume(function);
+        let old = |slot| match slot {
+            Slot::KIND => (slot, builder.number(Scalar::U8, kind as i128)),
+            _ => (slot, builder.input(Input::Own(slot), self.blueprint.model.slot_type(slot))),
+        };
+        let carried: Vec<_> = carried.into_iter().map(old).collect();
+        walk_mut(&mut body, &mut |stmt| {
+            if let Stmt::Write { slots, .. } = stmt {
+                let unchanged: Vec<_> =
+                    carried.iter().filter(|old| slots.iter().all(|new| new.0 != old.0)).collect();
+                slots.extend(unchanged);
+            }
+        });
+        body.into_iter().for_each(|stmt| builder.push(stmt));
+        builder.finish()
+    }
+}

@@ -1,0 +1,39 @@
+//! `call`: each thread calls through a table of function pointers. The held packets travel in registers.
+
+use manykind_ir::Invalid;
+
+use crate::kernel::{Kernel, NAME};
+
+pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
+    let (arms, index) = (kernel.arms()?, kernel.blueprint.index);
+    let (result, parameter, argument, give, take) = if kernel.held.is_empty() {
+        ("void".to_owned(), String::new(), "", "", "")
+    } else {
+        (format!("{NAME}_held"), format!(", {NAME}_held held"), ", held", "return held;\n", "held = ")
+    };
+    let parameters = format!("const {NAME}_args *a, {index} element{parameter}");
+    let mut table = vec!["0".to_owned(); kernel.blueprint.model.kinds.len()];
+    for (number, arm) in arms.iter().enumerate() {
+        let name = format!("{NAME}_call{number}");
+        kernel.out.lines(&format!(
+            "\nMK_CALLED {result} {name}({parameters}) {{
+            const {index} position = element;
+            {}
+            {give}}}",
+            arm.call
+        ));
+        arm.kinds.iter().for_each(|&kind| table[kind].clone_from(&name));
+    }
+    kernel
+        .out
+        .lines(&format!("\nMK_TABLE {result} (*{NAME}_table[])({parameters}) = {{{}}};", table.join(", ")));
+    let test = if kernel.job.kinds.len() < table.len() {
+        format!("if ({NAME}_table[kind]) ")
+    } else {
+        String::new()
+    };
+    kernel.entry_over_grid(|kernel| {
+        kernel.out.line(format!("{test}{take}{NAME}_table[kind](a, element{argument});"))
+    });
+    Ok(())
+}

@@ -1,0 +1,60 @@
+//! `ranges`: one launch, in which each kind has its own whole blocks or vectors.
+
+use manykind_ir::Invalid;
+use manykind_plan::Domain;
+
+use crate::arguments::{Argument, RangePart};
+use crate::dialect::Header;
+use crate::entry::Walk;
+use crate::kernel::Kernel;
+
+pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
+    kernel.vectorise(true);
+    let (arms, kinds) = (kernel.arms()?, &kernel.job.kinds);
+    let is_binned = kernel.job.domain == Domain::Bins;
+    kernel.entry(|kernel| {
+        let walk = if is_binned { through_bins(kernel) } else { through_ranges(kernel) };
+        let range = |kind| if is_binned { kind } else { kinds.partition_point(|&other| other < kind) };
+        kernel.walk(walk, |kernel| kernel.switch("range", &arms, range, ""));
+        if !kernel.is_gpu() {
+            kernel.out.line("}");
+        }
+    });
+    Ok(())
+}
+
+/// The bounds are arguments, so a block finds its range without a trip to memory.
+fn through_ranges(kernel: &mut Kernel) -> Walk {
+    let (starts, counts) = (kernel.ranges(RangePart::Starts), kernel.ranges(RangePart::Counts));
+    let (ranges, start, count) =
+        (kernel.job.kinds.len(), format!("{starts}[range]"), format!("{counts}[range]"));
+    let (first, end) = if kernel.is_gpu() {
+        kernel.out.line(format!("const u32 range = find_range<{ranges}>({starts}, thread - threadIdx.x);"));
+        (format!("thread - {start}"), count)
+    } else {
+        kernel.out.line(format!("for (u32 range = 0; range < {ranges}; range++) {{"));
+        (
+            format!("max_u64(begin, {start}) - {start}"),
+            format!("min_u64(max_u64(end, {start}) - {start}, {count})"),
+        )
+    };
+    Walk {
+        first,
+        end,
+        stride: None,
+        list: kernel.needs_list().then(|| kernel.ranges(RangePart::Lists) + "[range]"),
+        pool: kernel.has_own().then(|| kernel.ranges(RangePart::Pools) + "[range]"),
+    }
+}
+
+/// On the CPU, when kinds change.
+fn through_bins(kernel: &mut Kernel) -> Walk {
+    kernel.needs.header = Some(Header::Bins);
+    let (kinds, bins) = (kernel.blueprint.model.kinds.len(), kernel.argument(Argument::Bins));
+    kernel.out.lines(&format!(
+        "for (u32 range = 0; range < {kinds}; range++) {{
+        const Bin bin = ((const Bin *){bins})[range];"
+    ));
+    let [first, end] = ["max_u64(begin, bin.start)", "min_u64(end, bin.end)"].map(str::to_owned);
+    Walk { first, end, list: Some(kernel.argument(Argument::BinList)), ..Walk::default() }
+}

@@ -1,0 +1,22 @@
+//! `table`: a `switch` that NVRTC is told to make a `brx.idx` jump table of.
+
+use manykind_ir::Invalid;
+
+use crate::kernel::Kernel;
+
+pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
+    let arms = kernel.arms()?;
+    // Each kind gets a case that the compiler cannot merge with another, or too few might be left for a table.
+    let own_case = |kind: usize| format!("case {kind}: asm volatile(\"/* kind {kind} */\");");
+    let mut cases = String::new();
+    for (number, arm) in arms.iter().enumerate() {
+        arm.kinds[1..].iter().for_each(|&kind| cases += &format!("{} goto arm{number};\n", own_case(kind)));
+        cases += &format!("{} arm{number}: {} break;\n", own_case(arm.kinds[0]), arm.call);
+    }
+    for kind in (0..kernel.blueprint.model.kinds.len()).filter(|kind| !kernel.job.kinds.contains(kind)) {
+        cases += &format!("{} return;\n", own_case(kind));
+    }
+    cases += "default: __builtin_unreachable();";
+    kernel.entry_over_grid(|kernel| kernel.switch("kind", &[], |kind| kind, &cases));
+    Ok(())
+}

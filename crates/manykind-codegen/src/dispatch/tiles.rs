@@ -1,0 +1,103 @@
+//! `tiles`: each block, or each CPU task, sorts its own tile of the grid by kind just before it runs it.
+
+use manykind_ir::Invalid;
+use manykind_plan::Held;
+
+use crate::arguments::Argument;
+use crate::arm::Arm;
+use crate::dialect::Header;
+use crate::entry::Walk;
+use crate::kernel::Kernel;
+use crate::state::mover;
+
+/// Long enough to fill vectors of each kind, and short enough for its state to stay in the cache.
+const CPU_TILE: usize = 2048;
+
+pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
+    kernel.vectorise(true);
+    let arms = kernel.arms()?;
+    kernel.entry(|kernel| if kernel.is_gpu() { on_gpu(kernel, &arms) } else { on_cpu(kernel, &arms) });
+    Ok(())
+}
+
+/// The held packets pass through shared memory, so that global memory sees only whole, ordered lines.
+fn on_gpu(kernel: &mut Kernel, arms: &[Arm]) {
+    kernel.needs.header = Some(Header::Tiles);
+    let (index, kinds) = (kernel.blueprint.index, kernel.blueprint.model.kinds.len());
+    let (tuning, count) = (kernel.blueprint.tuning(kernel.job), kernel.argument(Argument::Count));
+    let (block, each, size) = (tuning.block, tuning.each, tuning.elements_per_block());
+    kernel.out.lines(&format!(
+        "__shared__ Tile<{block}, {each}, {kinds}> tile;
+        const {index} first = ({index})blockIdx.x * {size};
+        const u32 size = min_{index}({count} - first, {size});"
+    ));
+    let held = kernel.held.clone();
+    for (number, Held { packet, .. }) in held.iter().enumerate() {
+        let (ty, offset) = (mover(packet.size, packet.is_packed), kernel.needs.shared_bytes);
+        kernel.out.line(format!("{ty} *const staged{number} = ({ty} *)(stage + {offset});"));
+        kernel.needs.shared_bytes += size * packet.size;
+    }
+    let staged = |_: &mut Kernel, number: usize| format!("staged{number}[place]");
+    let in_order = format!(
+        "#pragma unroll
+        for (u32 turn = 0; turn < {each}; turn++) {{
+        const u32 place = turn * {block} + threadIdx.x;
+        const {index} element = first + place;
+        if (place < size) {{"
+    );
+
+    kernel.out.lines(&in_order);
+    for number in 0..held.len() {
+        let source = kernel.in_memory(number, false);
+        kernel.out.line(format!("start_copy(&staged{number}[place], &{source});"));
+    }
+    let (tags, stride) = kernel.tags();
+    kernel.out.lines(&format!(
+        "}}\n}}
+        tile.sort({tags} + (u64)first * {stride}, {stride}, size);
+        for (u32 slot = threadIdx.x; slot < tile.slots; slot += {block}) {{
+        const u32 kind = tile.warp_kinds[slot / 32];
+        if (slot >= tile.ends[kind]) continue;
+        const u32 place = tile.order[slot];
+        const {index} position = first + place, element = position;"
+    ));
+    kernel.leave_if_stopped("element", "continue");
+    kernel.load_held(staged);
+    kernel.switch("kind", arms, |kind| kind, "default: continue;");
+    kernel.store_held(staged);
+    kernel.out.line("}");
+
+    if held.iter().any(|held| held.is_stored) {
+        kernel.out.lines(&format!("__syncthreads();\n{in_order}"));
+        for number in (0..held.len()).filter(|&number| held[number].is_stored) {
+            let destination = kernel.in_memory(number, true);
+            kernel.out.line(format!("{destination} = staged{number}[place];"));
+        }
+        kernel.out.lines("}\n}");
+    }
+}
+
+fn on_cpu(kernel: &mut Kernel, arms: &[Arm]) {
+    let (index, kinds, (tags, stride)) =
+        (kernel.blueprint.index, kernel.blueprint.model.kinds.len(), kernel.tags());
+    kernel.out.lines(&format!(
+        "{index} lists[{kinds}][{CPU_TILE} + MK_LANES];
+        for ({index} first = begin; first < end; first += {CPU_TILE}) {{
+        u32 counts[{kinds}] = {{0}};
+        for ({index} element = first, stop = min_u64(end, (u64)first + {CPU_TILE}); element < stop; element++) {{
+        const u32 kind = load_u8({tags}, (u64)element * {stride});
+        lists[kind][counts[kind]++] = element;
+        }}
+        for (u32 kind = 0; kind < {kinds}; kind++) {{
+        vwrite{}((char *)&lists[kind][counts[kind]], vsplat_{index}(first));",
+        index.size()
+    ));
+    let walk = Walk {
+        first: "0".into(),
+        end: "counts[kind]".into(),
+        list: Some("lists[kind]".into()),
+        ..Walk::default()
+    };
+    kernel.walk(walk, |kernel| kernel.switch("kind", arms, |kind| kind, ""));
+    kernel.out.lines("}\n}");
+}

@@ -1,0 +1,141 @@
+//! A kernel's entry point, and the ways in which it goes through elements.
+
+use manykind_ir::Slot;
+use manykind_plan::{Layout, Work};
+
+use crate::arguments::Argument;
+use crate::arm::Arm;
+use crate::kernel::{Kernel, NAME};
+
+/// The 32-bit registers of one multiprocessor.
+const REGISTER_FILE: usize = 65_536;
+
+/// The positions that a GPU thread or a CPU task takes, as C expressions.
+#[derive(Default)]
+pub struct Walk {
+    pub first: String,
+    pub end: String,
+    /// Without one, a GPU thread takes only its first position.
+    pub stride: Option<&'static str>,
+    /// Holds the element at each position. Without one, the two are the same.
+    pub list: Option<String>,
+    pub pool: Option<String>,
+}
+
+impl Kernel<'_> {
+    /// `body` has the arguments in `a`. On the GPU it has its number in `thread`, and on the CPU the task's share of
+    /// the job's extent in `begin` and `end`.
+    pub fn entry(&mut self, body: impl FnOnce(&mut Self)) {
+        let (index, tuning) = (self.blueprint.index, self.blueprint.tuning(self.job));
+        let block = tuning.block;
+        let blocks = tuning
+            .registers
+            .map(|cap| format!(", {}", (REGISTER_FILE / (block * cap)).max(1)))
+            .unwrap_or_default();
+        self.out.line("");
+        self.out.lines(&if self.is_gpu() {
+            format!(
+                "extern \"C\" __global__ void __launch_bounds__({block}{blocks}) {NAME}(const __grid_constant__ {NAME}_args args) {{
+                const {NAME}_args *a = &args;
+                const {index} thread = ({index})blockIdx.x * {block} + threadIdx.x;"
+            )
+        } else {
+            format!(
+                "void {NAME}(const {NAME}_args *given, u64 begin, u64 end) {{
+                const {NAME}_args args = *given, *a = &args;"
+            )
+        });
+        body(self);
+        self.out.line("}");
+    }
+
+    /// The whole of the job's domain, in order.
+    pub fn whole_domain(&mut self) -> Walk {
+        let (first, end) =
+            if self.is_gpu() { ("thread", self.argument(Argument::Count)) } else { ("begin", "end".into()) };
+        Walk { first: first.to_owned(), end, ..Walk::default() }
+    }
+
+    fn can_stop(&self) -> bool {
+        self.blueprint.program.can_fault() || !matches!(self.job.work, Work::Phase(_))
+    }
+
+    /// Whether a walk through a pool needs its list too. It is known once the arms are written.
+    pub fn needs_list(&self) -> bool {
+        self.uses_element || self.can_stop()
+    }
+
+    /// Runs the statement `leave` if a fault is known that comes before `element`.
+    pub fn leave_if_stopped(&mut self, element: &str, leave: &str) {
+        if self.can_stop() {
+            let (record, now) = (self.argument(Argument::Faults), self.moment());
+            self.out.line(format!("if (has_stopped({record}, {now}, {element})) {leave};"));
+        }
+    }
+
+    /// `each` has its `position` and `element`. In vector code the position is that of the first lane, and `active`
+    /// holds the lanes before the end.
+    pub fn walk(&mut self, Walk { first, end, stride, list, pool }: Walk, each: impl FnOnce(&mut Self)) {
+        let (index, is_vector) = (self.blueprint.index, self.calls().is_vector());
+        let stride = if self.is_gpu() { stride } else { Some(if is_vector { "MK_LANES" } else { "1" }) };
+        self.out.lines(&match stride {
+            Some(stride) => format!(
+                "for ({index} position = {first}, stop = {end}; position < stop; position += {stride}) {{"
+            ),
+            None => format!("const {index} position = {first};\nif (position < ({index}){end}) {{"),
+        });
+        let element = list
+            .as_ref()
+            .map_or_else(|| "position".to_owned(), |list| format!("load_{index}({list}, position)"));
+        // The CPU's lists are in order, so no later element of one could fault first.
+        self.leave_if_stopped(
+            &element,
+            if !self.is_gpu() {
+                "break"
+            } else if stride.is_some() {
+                "continue"
+            } else {
+                "return"
+            },
+        );
+        if is_vector {
+            // Lanes past the end stand on a real element, so that their neighbours are in range.
+            let element = match list {
+                Some(list) => format!("vread{0}((const char *){list} + (u64)position * {0})", index.size()),
+                None => format!("vmin_{index}(vfrom_{index}(position), vsplat_{index}(stop - 1))"),
+            };
+            self.out.line(format!("const v{index} element = {element};"));
+            self.out.line("const vbool active = vfirst_lanes(stop - position);");
+        } else {
+            self.out.line(format!("const {index} element = {element};"));
+        }
+        let own = if self.blueprint.plan.layout == Layout::Objects { Some(self.object()) } else { pool };
+        own.into_iter().for_each(|own| self.out.line(format!("char *own = (char *){own};")));
+        each(self);
+        self.out.line("}");
+    }
+
+    /// An entry point that goes through the grid in order. `choose` has `kind`, and the held packets.
+    pub fn entry_over_grid(&mut self, choose: impl FnOnce(&mut Self)) {
+        self.entry(|kernel| {
+            let walk = kernel.whole_domain();
+            kernel.walk(walk, |kernel| {
+                kernel.load_slots(0, vec![(Slot::KIND, "kind".to_owned())]);
+                kernel.load_held(|kernel, held| kernel.in_memory(held, false));
+                choose(kernel);
+                kernel.store_held(|kernel, held| kernel.in_memory(held, true));
+            });
+        });
+    }
+
+    /// A `switch` on `on`, which is `label` of the kind. `others` are any further cases.
+    pub fn switch(&mut self, on: &str, arms: &[Arm], label: impl Fn(usize) -> usize, others: &str) {
+        self.out.line(format!("switch ({on}) {{"));
+        for arm in arms {
+            let labels: String = arm.kinds.iter().map(|&kind| format!("case {}: ", label(kind))).collect();
+            self.out.line(format!("{labels}{} break;", arm.call));
+        }
+        self.out.lines(others);
+        self.out.line("}");
+    }
+}

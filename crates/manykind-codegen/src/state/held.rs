@@ -1,0 +1,44 @@
+//! The packets that the dispatch method loads before the arms, and stores after them.
+
+use super::mover;
+use crate::kernel::{Kernel, NAME};
+
+impl Kernel<'_> {
+    pub fn declare_held(&mut self) {
+        if !self.held.is_empty() {
+            self.out.lines(&format!("\nstruct {NAME}_held {{"));
+            for (number, held) in self.held.iter().enumerate() {
+                self.out.line(format!("{} packet{number};", mover(held.packet.size, held.packet.is_packed)));
+            }
+            self.out.line("};");
+        }
+    }
+
+    /// The element's own copy of the held packet with this number.
+    pub fn in_memory(&mut self, number: usize, is_written: bool) -> String {
+        let packet = self.held[number].packet;
+        format!(
+            "*({} *)({})",
+            mover(packet.size, packet.is_packed),
+            self.address(packet, "element", is_written)
+        )
+    }
+
+    /// Defines `held`, from the `place` of each packet's number.
+    pub fn load_held(&mut self, mut place: impl FnMut(&mut Self, usize) -> String) {
+        let places: Vec<String> = (0..self.held.len()).map(|number| place(self, number)).collect();
+        if !places.is_empty() {
+            self.out.line(format!("{NAME}_held held = {{{}}};", places.join(", ")));
+            self.out.line("MK_LOADS_END;");
+        }
+    }
+
+    pub fn store_held(&mut self, mut place: impl FnMut(&mut Self, usize) -> String) {
+        for number in 0..self.held.len() {
+            if self.held[number].is_stored {
+                let place = place(self, number);
+                self.out.line(format!("{place} = held.packet{number};"));
+            }
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! A plan worked out for one model: its storage, and what each kind touches in it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
+
+use manykind_ir::{FieldId, Scalar, Slot};
+
+use crate::buffers::Buffers;
+use crate::{
+    BIN_CHUNK, Bins, Census, ControlBlock, Dispatch, Domain, Layout, Packet, Plan, Problem, Storage, Tuning,
+    Work, capacity,
+};
+
+/// A span's state takes about this much, so that it stays in any GPU's L2 cache while its kinds take turns.
+const SPAN_BYTES: usize = 4 << 20;
+/// In a shorter span, padding could outgrow the elements.
+const MIN_SPAN: usize = 8 * BIN_CHUNK;
+
+#[derive(Clone)]
+pub struct Blueprint {
+    pub problem: Problem,
+    pub plan: Plan,
+    /// The type of an element's index: `U32` if every index is below 2^31, else `U64`.
+    pub index: Scalar,
+    pub storage: Storage,
+    pub control: ControlBlock,
+    /// By phase and domain, where timing has found better than the default.
+    pub tunings: BTreeMap<(usize, Domain), Tuning>,
+    buffers: Buffers,
+}
+
+/// The packets of its own that an element moves in one phase.
+#[derive(Clone, Debug, Default)]
+pub struct Traffic {
+    pub reads: BTreeSet<Packet>,
+    pub writes: BTreeSet<Packet>,
+}
+
+impl Deref for Blueprint {
+    type Target = Problem;
+
+    fn deref(&self) -> &Problem {
+        &self.problem
+    }
+}
+
+impl Blueprint {
+    pub fn new(problem: &Problem, plan: Plan) -> Self {
+        let (model, buffers) = (&problem.model, Buffers::new(&problem.program));
+        let is_indexed = |field: &FieldId| plan.layout == Layout::Arrays || buffers.exposed.contains(field);
+        let components =
+            model.field_ids().filter(is_indexed).map(|field| model.field(field).leaf.components());
+        let is_narrow = capacity(problem.largest).saturating_mul(components.fold(1, usize::max)) < 1 << 31;
+        Self {
+            storage: Storage::new(problem, &buffers, plan.layout),
+            control: ControlBlock::new(model),
+            index: if is_narrow { Scalar::U32 } else { Scalar::U64 },
+            tunings: BTreeMap::new(),
+            problem: problem.clone(),
+            plan,
+            buffers,
+        }
+    }
+
+    pub fn can_index(&self, len: usize) -> bool {
+        self.index == Scalar::U64 || len < 1 << 31
+    }
+
+    /// The bytes of state that a step must read and write, in any plan.
+    pub fn live_bytes(&self, census: &Census) -> usize {
+        let kinds = self.program.effects.iter().flat_map(|phase| phase.iter().zip(&census.counts));
+        kinds.map(|(effects, count)| effects.live_bytes(&self.model) * count).sum()
+    }
+
+    /// The device memory that the state and its index lists can take.
+    pub fn memory(&self, census: &Census) -> usize {
+        let elements = census.elements();
+        let listed = match self.bins() {
+            Some(bins) => bins.slots(elements),
+            None if matches!(self.plan.dispatch, Dispatch::Kernels | Dispatch::Ranges) => capacity(elements),
+            None => 0,
+        };
+        self.storage.bytes(census).saturating_add(listed * self.index.size())
+    }
+
+    /// Whether `work` writes `field` to its second buffer.
+    pub fn flips(&self, work: Work, field: FieldId) -> bool {
+        matches!(work, Work::Phase(phase) if self.buffers.flipped[phase].contains(&field))
+    }
+
+    /// The slots that an element must copy to the second buffer if it does not change them.
+    pub fn carried(&self, phase: usize, kind: usize) -> Vec<Slot> {
+        self.buffers.carried(self, phase, kind)
+    }
+
+    /// A slot of another kind, which only a change of kind writes, is left out.
+    pub fn traffic(&self, phase: usize, kind: usize) -> Traffic {
+        let (effects, carried) = (&self.program.effects[phase][kind], self.carried(phase, kind));
+        let packets = |slots: &mut dyn Iterator<Item = &Slot>| {
+            let own = slots.filter(|slot| self.model.field(slot.field).belongs_to(kind));
+            own.map(|&slot| self.storage.address(kind, slot).packet).collect()
+        };
+        let copied = carried.iter().filter(|slot| !effects.writes.contains(slot) && **slot != Slot::KIND);
+        Traffic {
+            reads: packets(&mut effects.reads.iter().chain(copied)),
+            writes: packets(&mut effects.writes.iter().chain(&carried)),
+        }
+    }
+
+    /// `None` if the plan needs no lists, or if the host can make them once and for all.
+    pub fn bins(&self) -> Option<Bins> {
+        let span = match self.plan.dispatch {
+            Dispatch::Kernels | Dispatch::Ranges if self.kinds_change() => None,
+            Dispatch::Spans => {
+                let bytes: usize = self.storage.regions.iter().map(|region| region.bytes).sum();
+                Some((SPAN_BYTES / bytes.max(4)).next_power_of_two().max(MIN_SPAN))
+            }
+            _ => return None,
+        };
+        Some(Bins { span, kinds: self.model.kinds.len() })
+    }
+}

@@ -1,0 +1,303 @@
+//! The cost model: the seconds that a step should take, from the map's statistics and the code of each kind.
+//!
+//! It has to rank plans well enough that timing a few finds the best, and that a short run loses little.
+
+use std::collections::BTreeMap;
+
+use crate::census::WARP;
+use crate::tuning::CACHED_OPERATIONS;
+use crate::{Blueprint, Census, Dispatch, Domain, Job, Layout, Packet, Problem, Target, Work};
+
+/// The bytes that memory moves at once, however few are wanted.
+const LINE: usize = 64;
+/// Finding an element, and testing that it is in range.
+const ELEMENT_OPERATIONS: f64 = 8.0;
+const MAX_CANDIDATES: usize = 6;
+/// A plan predicted to take more than this many times the best is not worth timing.
+const CANDIDATE_RATIO: f64 = 2.5;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Hardware {
+    /// The 32-bit lanes of a warp or a vector.
+    pub lanes: usize,
+    /// For the whole device, counting each lane.
+    pub operations_per_second: f64,
+    pub bytes_per_second: f64,
+    /// State that fits in this many bytes moves several times as fast.
+    pub cache_bytes: usize,
+    /// The seconds between one stage and the next.
+    pub launch_seconds: f64,
+}
+
+impl Hardware {
+    /// For code that is written with no device at hand.
+    pub fn typical(target: Target) -> Self {
+        match target {
+            Target::Cuda => Self::gpu(132, 1.98e9, 3.35e12, 50 << 20),
+            Target::Cpu => Self::cpu(8, 8),
+        }
+    }
+
+    pub fn gpu(multiprocessors: usize, hertz: f64, peak_bytes_per_second: f64, cache_bytes: usize) -> Self {
+        Self {
+            lanes: WARP,
+            operations_per_second: 0.85 * (multiprocessors * 4 * WARP) as f64 * hertz,
+            bytes_per_second: 0.85 * peak_bytes_per_second,
+            cache_bytes: cache_bytes / 2,
+            launch_seconds: 2e-6,
+        }
+    }
+
+    pub fn cpu(threads: usize, lanes: usize) -> Self {
+        Self {
+            lanes,
+            operations_per_second: 3e9 * (threads * lanes) as f64,
+            bytes_per_second: 15e9 * (threads as f64).powf(0.75),
+            cache_bytes: threads << 20,
+            launch_seconds: 1e-6 * (threads - 1) as f64,
+        }
+    }
+}
+
+/// The legal plans, each with its predicted seconds per step, the best first.
+pub fn rank(problem: &Problem, census: &Census, hardware: Hardware) -> Vec<(Blueprint, f64)> {
+    let blueprints = problem.legal_plans().into_iter().map(|plan| Blueprint::new(problem, plan));
+    let timed = |blueprint: Blueprint| {
+        let seconds = blueprint.estimate(census, hardware);
+        (blueprint, seconds)
+    };
+    let mut ranked: Vec<_> = blueprints.map(timed).collect();
+    ranked.sort_by(|a, b| a.1.total_cmp(&b.1));
+    ranked
+}
+
+/// The few of a ranking that are worth timing, the best first. Each method gets a place before any gets two.
+pub fn shortlist(mut ranked: Vec<(Blueprint, f64)>) -> Vec<(Blueprint, f64)> {
+    let limit = ranked.first().map_or(0.0, |best| best.1 * CANDIDATE_RATIO);
+    ranked.retain(|candidate| candidate.1 <= limit);
+    let family = |blueprint: &Blueprint| match blueprint.plan.dispatch {
+        Dispatch::Ifs | Dispatch::Table | Dispatch::Call | Dispatch::Virtual => Dispatch::Switch,
+        other => other,
+    };
+    let mut seen = Vec::new();
+    let mut weighed: Vec<_> = ranked
+        .into_iter()
+        .map(|(blueprint, seconds)| {
+            let earlier = seen.iter().filter(|&&other| other == family(&blueprint)).count();
+            seen.push(family(&blueprint));
+            (seconds * 1.3f64.powi(earlier as i32), (blueprint, seconds))
+        })
+        .collect();
+    weighed.sort_by(|a, b| a.0.total_cmp(&b.0));
+    weighed.into_iter().take(MAX_CANDIDATES).map(|candidate| candidate.1).collect()
+}
+
+impl Blueprint {
+    pub fn estimate(&self, census: &Census, hardware: Hardware) -> f64 {
+        let is_cached = self.memory(census) <= hardware.cache_bytes;
+        let bytes_per_second = hardware.bytes_per_second * if is_cached { 3.0 } else { 1.0 };
+        let (elements, mut seconds) = (census.elements() as f64, 0.0);
+        for stage in self.schedule(census).step.iter().filter(|stage| !stage.jobs.is_empty()) {
+            let (mut operations, mut bytes) = (0.0, 0.0);
+            for job in &stage.jobs {
+                let (each_operations, each_bytes) = match job.work {
+                    Work::Phase(phase) => {
+                        let estimate = Estimate {
+                            blueprint: self,
+                            census,
+                            lanes: hardware.lanes,
+                            job,
+                            phase,
+                            is_cached,
+                        };
+                        (estimate.operations(), estimate.bytes())
+                    }
+                    _ if self.target == Target::Cuda => (20.0, 2.0),
+                    _ => (1.5 * hardware.lanes as f64, 2.0),
+                };
+                (operations, bytes) =
+                    (operations + each_operations * elements, bytes + each_bytes * elements);
+            }
+            let (computing, moving) = (operations / hardware.operations_per_second, bytes / bytes_per_second);
+            // The two overlap, but not wholly. Launches side by side cost less than launches in a row.
+            seconds += (computing.powi(4) + moving.powi(4)).powf(0.25);
+            seconds += hardware.launch_seconds * (0.5 + 0.5 * stage.jobs.len() as f64);
+        }
+        seconds
+    }
+}
+
+/// One job of a phase. Everything is a mean for each element of the grid.
+struct Estimate<'a> {
+    blueprint: &'a Blueprint,
+    census: &'a Census,
+    lanes: usize,
+    job: &'a Job,
+    phase: usize,
+    is_cached: bool,
+}
+
+impl Estimate<'_> {
+    fn share(&self, kind: usize) -> f64 {
+        self.census.presence(kind, 1)
+    }
+
+    fn over_kinds(&self, each: impl Fn(usize) -> f64) -> f64 {
+        self.job.kinds.iter().map(|&kind| each(kind)).sum()
+    }
+
+    fn cost(&self, kind: usize) -> f64 {
+        self.blueprint.program.costs[self.phase][kind]
+    }
+
+    /// The packets of a kind that lie in grid order, and those in its pool. One that is read and written counts twice.
+    fn packets(&self, kind: usize) -> (Vec<Packet>, Vec<Packet>) {
+        let Blueprint { problem, storage, .. } = self.blueprint;
+        let traffic = self.blueprint.traffic(self.phase, kind);
+        let others = problem.program.effects[self.phase][kind].reads_from_others.iter();
+        let others = others
+            .flat_map(|&field| problem.model.slots(field))
+            .map(|slot| storage.address(kind, slot).packet);
+        let mut reads = traffic.reads;
+        reads.extend(others);
+        reads
+            .into_iter()
+            .chain(traffic.writes)
+            .partition(|packet| storage.regions[packet.region].pool.is_none())
+    }
+
+    /// The bytes from one element's packet to the next one's.
+    fn stride(&self, packet: Packet) -> usize {
+        let region = &self.blueprint.storage.regions[packet.region];
+        if region.group == Some(1) { region.bytes } else { packet.size }
+    }
+
+    fn operations(&self) -> f64 {
+        match self.blueprint.target {
+            Target::Cuda => self.gpu_operations(),
+            Target::Cpu => self.cpu_operations(),
+        }
+    }
+
+    fn gpu_operations(&self) -> f64 {
+        let (census, dispatch) = (self.census, self.blueprint.plan.dispatch);
+        let tile = self.blueprint.tuning(self.job).elements_per_block();
+        // The lanes that go through a kind's code, and the stretch of the grid whose kinds are on one multiprocessor.
+        let lanes = |kind: usize| match dispatch {
+            Dispatch::Select => 1.0,
+            Dispatch::Kernels | Dispatch::Ranges | Dispatch::Spans => self.share(kind),
+            Dispatch::Tiles => {
+                self.share(kind) + census.presence(kind, tile) * (WARP / 2) as f64 / tile as f64
+            }
+            _ => census.presence(kind, WARP),
+        };
+        let arms = self.over_kinds(|kind| lanes(kind) * self.cost(kind));
+        let code = self.over_kinds(|kind| {
+            self.blueprint.program.sizes[self.phase][kind] * (census.presence(kind, 4096) * 8.0).min(1.0)
+        });
+        let excess = (code / CACHED_OPERATIONS).max(1.0);
+        let (kinds, taken) = (self.job.kinds.len() as f64, self.over_kinds(lanes));
+        let mixed = (taken - 1.0).clamp(0.03, 1.0);
+        let (choosing, misses) = match dispatch {
+            Dispatch::Ifs => (2.0 * kinds + 4.0 * taken, 1.0 + 0.8 * mixed * (excess - 1.0)),
+            Dispatch::Switch => ((4.0 + 3.0 * kinds.log2()) * taken, 1.0 + 1.3 * mixed * (excess - 1.0)),
+            Dispatch::Table => (16.0 * taken, 1.0 + 1.3 * mixed * (excess - 1.0)),
+            Dispatch::Call | Dispatch::Virtual => (100.0 * taken, 1.0 + 1.6 * mixed * (excess - 1.0)),
+            Dispatch::Select => (5.0 * kinds, excess.powf(0.1)),
+            Dispatch::Tiles => {
+                (70.0, 1.0 + 0.4 * (census.kinds_per(tile / 8) - 1.0).clamp(0.1, 1.0) * (excess - 1.0))
+            }
+            Dispatch::Spans => (20.0 * taken, excess.powf(0.15)),
+            Dispatch::Ranges => ((10.0 + 3.0 * kinds.log2()) * taken, 1.0),
+            Dispatch::Kernels => (0.0, 1.0),
+        };
+        // The cache serves one line of a warp's access at a time.
+        let accesses = self.over_kinds(|kind| {
+            let lines =
+                |packet: &Packet| self.lines(kind, self.stride(*packet), 2 * LINE) * 4.0 * WARP as f64;
+            self.packets(kind).0.iter().map(lines).sum()
+        });
+        let is_split = self.job.domain != Domain::Grid || dispatch == Dispatch::Virtual;
+        let launched = if self.job.domain == Domain::Grid { 1.0 } else { taken };
+        ((arms + choosing) * misses + ELEMENT_OPERATIONS * launched).max(if is_split {
+            accesses
+        } else {
+            0.0
+        })
+    }
+
+    fn cpu_operations(&self) -> f64 {
+        let (census, lanes) = (self.census, self.lanes as f64);
+        let mispredicted = (census.kinds_per(2) - 1.0) * 20.0;
+        // A vector's items are gathered and scattered unless it lies within a run of its kind.
+        let gathering = |kind: usize| {
+            let is_broken = (census.presence(kind, 4 * self.lanes) - self.share(kind)).min(self.share(kind));
+            self.packets(kind).0.len() as f64 * (6.0 * self.share(kind) + 1.5 * lanes * is_broken)
+        };
+        let grouped = self
+            .over_kinds(|kind| self.share(kind) * (self.cost(kind) + ELEMENT_OPERATIONS) + gathering(kind));
+        let scalar = self.over_kinds(|kind| self.share(kind) * self.cost(kind));
+        match self.blueprint.plan.dispatch {
+            Dispatch::Select => {
+                let arms = self
+                    .over_kinds(|kind| census.presence(kind, self.lanes) * (1.5 * self.cost(kind) + 20.0));
+                arms + 3.0 * self.job.kinds.len() as f64 + ELEMENT_OPERATIONS
+            }
+            Dispatch::Kernels | Dispatch::Ranges => grouped,
+            Dispatch::Tiles => grouped + 3.0 * lanes,
+            Dispatch::Call => lanes * (scalar + mispredicted + 6.0),
+            _ => lanes * (scalar + mispredicted + 3.0),
+        }
+    }
+
+    /// The lines of `line` bytes that hold a kind's items of a column.
+    fn lines(&self, kind: usize, stride: usize, line: usize) -> f64 {
+        let group = (line / stride).max(1);
+        self.census.presence(kind, group) / group as f64
+    }
+
+    fn bytes(&self) -> f64 {
+        let (blueprint, is_listed) = (self.blueprint, self.job.domain != Domain::Grid);
+        // For each column and each of its two directions, the share of its lines that are moved.
+        let (mut columns, mut bytes) = (BTreeMap::new(), 0.0);
+        for &kind in &self.job.kinds {
+            let (in_grid, pooled) = self.packets(kind);
+            bytes += self.share(kind) * pooled.iter().map(|packet| packet.size).sum::<usize>() as f64;
+            if is_listed && (!in_grid.is_empty() || blueprint.program.can_fault()) {
+                bytes += self.share(kind) * blueprint.index.size() as f64;
+            }
+            let mut own = BTreeMap::new();
+            for packet in in_grid {
+                // The packets of a union share their lines.
+                let stride = self.stride(packet);
+                let is_whole = stride > packet.size && stride <= LINE;
+                let turn = own.entry(packet).and_modify(|turn| *turn += 1).or_insert(0);
+                let key = (packet.region, if is_whole { 0 } else { packet.offset }, *turn);
+                let moved = self.census.presence(kind, LINE / stride);
+                columns
+                    .entry(key)
+                    .or_insert((if is_whole { stride } else { packet.size }, BTreeMap::new()))
+                    .1
+                    .insert(kind, moved);
+            }
+        }
+        // Kinds that take turns over the whole grid each fetch their own copy of a line that they share.
+        let take_turns =
+            !self.is_cached && matches!(blueprint.plan.dispatch, Dispatch::Kernels | Dispatch::Ranges);
+        let is_alone = matches!(self.job.domain, Domain::Kind(_) | Domain::Bin(_));
+        for (size, by_kind) in columns.into_values() {
+            let moved: f64 = by_kind.values().sum();
+            let own: f64 = by_kind.keys().map(|&kind| self.share(kind)).sum();
+            bytes += size as f64
+                * if take_turns {
+                    moved
+                } else if is_alone {
+                    own
+                } else {
+                    moved.min(1.0)
+                };
+        }
+        let tag = if blueprint.plan.layout == Layout::Union || is_listed { 0.0 } else { 1.0 };
+        bytes + tag
+    }
+}

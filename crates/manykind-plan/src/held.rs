@@ -1,0 +1,55 @@
+//! The packets that a dispatch method moves itself, once for all kinds, so that a mixed warp does not
+//! split its loads and stores along with its code.
+
+use std::collections::BTreeMap;
+
+use manykind_ir::Slot;
+
+use crate::{Blueprint, Dispatch, Job, Packet, Target, Work};
+
+/// More would crowd out the registers that the arms need.
+const MAX_HELD_BYTES: usize = 128;
+/// The shared memory in which a tile's packets wait. With the tile's order, it fits any GPU since Ampere.
+const MAX_STAGED_BYTES: usize = 64 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Held {
+    pub packet: Packet,
+    /// Otherwise it is only loaded, and an arm that writes it does so itself.
+    pub is_stored: bool,
+}
+
+impl Blueprint {
+    pub fn held(&self, job: &Job) -> Vec<Held> {
+        let (Work::Phase(phase), Target::Cuda) = (job.work, self.target) else { return Vec::new() };
+        // Under `select` every arm runs anyway. Elsewhere, a packet that few kinds use would be moved for nothing.
+        let fewest = if self.plan.dispatch == Dispatch::Select { 1 } else { job.kinds.len().div_ceil(2) };
+        let mut room = match self.plan.dispatch {
+            Dispatch::Ifs | Dispatch::Switch | Dispatch::Table | Dispatch::Select | Dispatch::Call => {
+                MAX_HELD_BYTES
+            }
+            Dispatch::Tiles => MAX_HELD_BYTES.min(MAX_STAGED_BYTES / self.tuning(job).elements_per_block()),
+            _ => return Vec::new(),
+        };
+        let mut users: BTreeMap<Packet, (usize, usize)> = BTreeMap::new();
+        for traffic in job.kinds.iter().map(|&kind| self.traffic(phase, kind)) {
+            traffic.reads.union(&traffic.writes).for_each(|&packet| users.entry(packet).or_default().0 += 1);
+            traffic.writes.iter().for_each(|&packet| users.entry(packet).or_default().1 += 1);
+        }
+        // In a union, the same bytes can be part of another packet, which an arm would move behind our back.
+        let kinds = 0..self.model.kinds.len();
+        let slots = kinds.flat_map(|kind| self.model.slots_of(kind).map(move |slot| (kind, slot)));
+        let all: std::collections::BTreeSet<Packet> =
+            slots.map(|(kind, slot)| self.storage.address(kind, slot).packet).collect();
+        let tag = self.storage.address(0, Slot::KIND).packet;
+        let mut held = Vec::new();
+        for (packet, (users, writers)) in users {
+            let is_alone = || all.iter().all(|&other| other == packet || !other.overlaps(packet));
+            if users >= fewest && packet != tag && packet.size <= room && is_alone() {
+                room -= packet.size;
+                held.push(Held { packet, is_stored: writers >= fewest });
+            }
+        }
+        held
+    }
+}

@@ -1,0 +1,141 @@
+//! Times candidates on the user's own data, for as long as the run can pay for it.
+
+use std::time::Instant;
+
+use manykind_plan::{Blueprint, Job, Target, Work};
+
+use crate::{Engine, Error, Result, Stopwatch};
+
+/// The share of the expected run that may go into choosing its plan.
+const BUDGET: f64 = 0.1;
+/// A shorter kernel's time is mostly its launch.
+const WORTH_TUNING_SECONDS: f64 = 30e-6;
+/// Less of a gain than this could be noise.
+const GAIN: f64 = 0.98;
+const PROFILED_STEPS: u64 = 3;
+
+/// Where candidates are timed.
+pub trait Bed {
+    /// An engine under `blueprint`, in the state that every trial starts from.
+    fn reset(&mut self, blueprint: &Blueprint) -> Result<&mut Engine>;
+}
+
+pub struct Search {
+    /// The number of the step that each trial starts with, and how many more the run is expected to have.
+    first_step: u64,
+    horizon: u64,
+    /// What one reset is known to take, apart from compiling.
+    reset_seconds: f64,
+    began: Instant,
+    stopwatch: Stopwatch,
+}
+
+pub struct Verdict {
+    pub blueprint: Blueprint,
+    /// How many plans were timed.
+    pub timed: usize,
+    /// Whether there was time for everything that was worth trying.
+    pub is_complete: bool,
+}
+
+/// Compilers take about this long, and a cache may make it much less.
+pub fn compile_seconds(blueprint: &Blueprint) -> f64 {
+    0.1 + 3e-4 * blueprint.program.sizes.iter().flatten().sum::<f64>()
+}
+
+impl Search {
+    pub fn new(first_step: u64, horizon: u64, reset_seconds: f64) -> Self {
+        Self { first_step, horizon, reset_seconds, began: Instant::now(), stopwatch: Stopwatch::QUICK }
+    }
+
+    /// Timing one plan tells nothing, so there must be time for two. The first is compiled already.
+    pub fn is_worthwhile(&self, pick: &Blueprint, predicted: f64) -> bool {
+        let first = self.reset_seconds + self.stopwatch.duration(predicted);
+        self.can_afford(pick, predicted, predicted - first / (BUDGET * self.horizon.max(1) as f64))
+    }
+
+    /// Whether there is time for a trial whose steps take `trial`, and for the last reset, in a run of steps of `best`.
+    fn can_afford(&self, blueprint: &Blueprint, trial: f64, best: f64) -> bool {
+        let needed = compile_seconds(blueprint) + self.stopwatch.duration(trial) + 2.0 * self.reset_seconds;
+        self.began.elapsed().as_secs_f64() + needed <= BUDGET * self.horizon as f64 * best
+    }
+
+    /// `candidates` have their predicted seconds per step, and are not empty. The bed is left in any state.
+    pub fn run(mut self, bed: &mut dyn Bed, candidates: &[(Blueprint, f64)]) -> Verdict {
+        let mut verdict = Verdict { blueprint: candidates[0].0.clone(), timed: 0, is_complete: true };
+        let (mut best, mut scale) = (f64::INFINITY, 1.0);
+        for (blueprint, predicted) in candidates {
+            if !self.can_afford(blueprint, scale * predicted, best) {
+                return Verdict { is_complete: false, ..verdict };
+            }
+            match self.time(bed, blueprint) {
+                Ok(seconds) if seconds < best => {
+                    (best, scale) = (seconds, seconds / predicted);
+                    verdict.blueprint = blueprint.clone();
+                }
+                Ok(_) => {}
+                // Every plan would meet it, and the run itself reports it if it gets that far.
+                Err(Error::Fault(_)) => return Verdict { is_complete: false, ..verdict },
+                // This device cannot run this plan.
+                Err(_) => continue,
+            }
+            verdict.timed += 1;
+        }
+        if verdict.blueprint.target == Target::Cuda && best >= WORTH_TUNING_SECONDS {
+            verdict.is_complete = self.tune(bed, &mut verdict.blueprint, best).unwrap_or(false);
+        }
+        verdict
+    }
+
+    fn time(&mut self, bed: &mut dyn Bed, blueprint: &Blueprint) -> Result<f64> {
+        Ok(self.stopwatch.time(bed.reset(blueprint)?, self.first_step)?[0])
+    }
+
+    /// The least seconds of each launch, over a few steps.
+    fn profile(&self, engine: &mut Engine) -> Result<Vec<(Job, f64)>> {
+        let mut least = engine.profile(self.first_step)?;
+        for step in 1..PROFILED_STEPS {
+            let times = engine.profile(self.first_step + step)?;
+            least.iter_mut().zip(times).for_each(|(least, time)| least.1 = least.1.min(time.1));
+        }
+        Ok(least)
+    }
+
+    /// Finds each kernel's block size and register cap. All kernels try their n-th other tuning in the same trial.
+    fn tune(&mut self, bed: &mut dyn Bed, blueprint: &mut Blueprint, seconds: f64) -> Result<bool> {
+        if !self.can_afford(blueprint, 3.0 * seconds, seconds) {
+            return Ok(false);
+        }
+        let engine = bed.reset(blueprint)?;
+        let mut best = self.profile(engine)?;
+        let others = |(job, time): &(Job, f64)| match job.work {
+            Work::Phase(phase) if *time >= WORTH_TUNING_SECONDS => {
+                let tunings = blueprint.other_tunings(job, engine.code().registers(job));
+                tunings.into_iter().map(|tuning| ((phase, job.domain), tuning)).collect()
+            }
+            _ => Vec::new(),
+        };
+        let others: Vec<Vec<_>> = best.iter().map(others).collect();
+        let (mut tuned, mut is_complete) = (blueprint.clone(), true);
+        for turn in 0..others.iter().map(Vec::len).max().unwrap_or(0) {
+            is_complete = self.can_afford(blueprint, 2.0 * seconds, seconds);
+            if !is_complete {
+                break;
+            }
+            let mut trial = blueprint.clone();
+            trial.tunings.extend(others.iter().filter_map(|others| others.get(turn).copied()));
+            let Ok(times) = bed.reset(&trial).and_then(|engine| self.profile(engine)) else { continue };
+            for ((best, time), others) in best.iter_mut().zip(times).zip(&others) {
+                if turn < others.len() && time.1 < GAIN * best.1 {
+                    best.1 = time.1;
+                    tuned.tunings.extend([others[turn]]);
+                }
+            }
+        }
+        // Kernels that are faster alone need not be faster side by side.
+        if tuned.tunings != blueprint.tunings && self.time(bed, &tuned)? < seconds {
+            *blueprint = tuned;
+        }
+        Ok(is_complete)
+    }
+}

@@ -1,0 +1,94 @@
+//! The beginning of a run, from which an engine can be started under any plan.
+
+use std::sync::Arc;
+
+use manykind_ir::{Array, FieldId, Inputs};
+use manykind_plan::{Blueprint, Census, Plan, Problem, Schedule, Stage, Work};
+
+use crate::device::{Device, Memory};
+use crate::resources::{Resources, upload};
+use crate::{Code, Engine, Result};
+
+pub struct Start {
+    pub device: Arc<dyn Device>,
+    pub problem: Problem,
+    /// Each element's kind after `init`.
+    pub map: Vec<u8>,
+    pub census: Census,
+    /// Written after `init`, as by [`Engine::write`].
+    pub loads: Vec<(FieldId, Array)>,
+    /// Whether storage starts as NaN, so that a read of what nothing wrote shows.
+    pub poison: bool,
+    inputs: Inputs,
+    labels: Option<Arc<dyn Memory>>,
+}
+
+impl Start {
+    /// Runs as much of `init` as tells each element's kind.
+    pub fn new(
+        device: Arc<dyn Device>,
+        problem: Problem,
+        inputs: Inputs,
+        labels: Option<&[u32]>,
+    ) -> Result<Self> {
+        let (elements, kinds) = (inputs.elements(), problem.model.kinds.len());
+        let bytes_of =
+            |kind| problem.model.slots_of(kind).map(|slot| problem.model.slot_type(slot).size()).sum();
+        let least: usize = (0..kinds).map(bytes_of).min().unwrap_or(0);
+        device
+            .require_memory(least.saturating_mul(elements).saturating_add(labels.map_or(0, size_of_val)))?;
+
+        let labels =
+            labels.map(|labels| upload(&*device, bytemuck::cast_slice(labels))).transpose()?.map(Arc::from);
+        let schedule = Schedule { init: vec![Stage::over_grid(Work::Classify)], ..Schedule::default() };
+        let code = Code::new(&*device, Blueprint::new(&problem, Plan::PLAIN), schedule)?;
+        let mut resources = Resources::new(&*device, &code.blueprint, inputs.clone(), labels.clone())?;
+        resources.kinds = Some(device.allocate(elements, 0)?);
+        code.run(&code.schedule.init, &mut resources, &Census::scattered(vec![0; kinds]))?;
+        let mut map = vec![0; elements];
+        resources.kinds.map_or(Ok(()), |kinds| kinds.read(0, &mut map))?;
+        Ok(Self {
+            census: Census::of(&map, kinds),
+            map,
+            loads: Vec::new(),
+            poison: false,
+            device,
+            problem,
+            inputs,
+            labels,
+        })
+    }
+
+    pub fn compile(&self, blueprint: Blueprint) -> Result<Code> {
+        let schedule = blueprint.schedule(&self.census);
+        Code::new(&*self.device, blueprint, schedule)
+    }
+
+    /// Allocates, and runs `init`.
+    pub fn engine(&self, code: Code) -> Result<Engine> {
+        let (device, blueprint, census) = (&*self.device, &code.blueprint, &self.census);
+        let Schedule { init, prepare, step } = &code.schedule;
+        device.require_memory(blueprint.memory(census))?;
+        let mut resources = Resources::new(device, blueprint, self.inputs.clone(), self.labels.clone())?;
+        resources.make_lists(
+            device,
+            blueprint,
+            &self.map,
+            census,
+            &code.listed(&[&init[..], step].concat()),
+        )?;
+        resources.make_regions(device, blueprint, census, if self.poison { 0xff } else { 0 })?;
+        code.run(init, &mut resources, census)?;
+
+        resources.labels = None;
+        for (list, is_needed) in resources.lists.iter_mut().zip(code.listed(step)) {
+            list.take_if(|_| !is_needed);
+        }
+        resources.make_second_buffers(blueprint)?;
+        resources.make_bins(device, blueprint)?;
+        code.run(prepare, &mut resources, census)?;
+        let mut engine = Engine::new(self.device.clone(), code, resources, census.clone());
+        self.loads.iter().try_for_each(|(field, values)| engine.write(*field, values))?;
+        Ok(engine)
+    }
+}
