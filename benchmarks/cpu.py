@@ -13,7 +13,9 @@ def main() -> None:
     parser.add_argument("--kinds", type=int, default=11)
     parser.add_argument("--steps", type=int, default=16)
     parser.add_argument("--elements", type=int, default=1 << 22)
-    parser.add_argument("--runs", nargs="+", type=int, default=[1, 4096], help="mean lengths of a run of one kind")
+    parser.add_argument(
+        "--runs", nargs="+", type=int, default=[1, 4096], help="mean lengths of a run of one kind"
+    )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         model = Path(scratch, "model.rs")

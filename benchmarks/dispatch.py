@@ -1,57 +1,85 @@
-"""Times manykind's plans beside their hand-written twins in dispatch.cu, on one GPU in one run. Needs nvcc."""
+"""Times every plan, and the planner, on synthetic kinds. --twins also times dispatch.cu, which needs nvcc."""
 
 import argparse
-import json
-import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import bench
 import kinds
 
+# dispatch.cu has this many.
 ELEMENTS = 1 << 25
-TWINS = {"kernels/pools": "pools", "switch/columns": "switch"}
+# Each plan's hand-written twin. Of several whose names start alike, the fastest counts.
+TWINS = {
+    "ifs/packets": "ifs",
+    "switch/packets": "switch",
+    "switch/union": "variant",
+    "select/packets": "mask",
+    "call/packets": "fnptr",
+    "virtual/objects": "virtual",
+    "kernels/packets": "lists",
+    "kernels/pools": "pools",
+    "ranges/pools": "presorted",
+    "tiles/packets": "regroup",
+}
+# These twins sort in every pass, so the plans are timed on a model that makes them do so too.
+SORTING_TWINS = {"ranges/packets": "sort+gather", "spans/packets": "spans"}
 
 
-def output(*command: str | Path) -> str:
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
-def build(folder: Path, case: str) -> Path:
+def build(options: argparse.Namespace, folder: Path, case: str) -> Path:
     count, steps = map(int, case.split(","))
-    equations = kinds.bodies(count, steps)
+    equations = kinds.bodies(count, steps, options.seed)
     folder = folder / f"{count}-{steps}"
     folder.mkdir()
     (folder / "model.rs").write_text(kinds.as_model(equations))
-    (folder / "kinds.h").write_text(kinds.as_cuda(equations))
-    source = Path(__file__).with_name("dispatch.cu")
-    output(
-        "nvcc", "-O2", "-w", "-std=c++17", "-arch=native", f"-I{folder}", source, "-o", folder / "dispatch"
-    )
+    (folder / "changing.rs").write_text(kinds.as_model(equations, changing=True))
+    if options.twins and not options.compile_for:
+        (folder / "kinds.h").write_text(kinds.as_cuda(equations))
+        flags = ["-O2", "-w", "-std=c++17", "-arch=native", f"-I{folder}"]
+        bench.output("nvcc", *flags, Path(__file__).with_name("dispatch.cu"), "-o", folder / "dispatch")
     return folder
 
 
+def compare_twins(
+    options: argparse.Namespace, name: str, folder: Path, labels: Path, fixed: bench.Result | None
+) -> None:
+    plans = f"--plan={','.join(SORTING_TWINS)}"
+    sorting = bench.bench(options, f"{name}, changing", folder / "changing.rs", f"--map={labels}", plans)
+    if fixed and sorting:
+        lines = (line.split() for line in bench.output(folder / "dispatch", labels).splitlines())
+        by_hand = {method: float(seconds) for method, seconds in lines}
+        bench.log(options, f"{name}, by hand", by_hand)
+        for plan, twin in (TWINS | SORTING_TWINS).items():
+            ours = (fixed.plans | sorting.plans)[plan]
+            theirs = min(seconds for method, seconds in by_hand.items() if method.startswith(twin))
+            print(f"  {plan:<16} {ours * 1e3:8.3f}  {twin:<12} {theirs * 1e3:8.3f} ms  {ours / theirs:5.2f}")
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = bench.parser(__doc__)
     parser.add_argument("cases", nargs="+", metavar="KINDS,STEPS")
-    parser.add_argument("--runs", nargs="+", type=int, default=[1], help="mean lengths of a run of one kind")
-    parser.add_argument("--manykind", default="manykind", help="the program to time")
+    parser.add_argument(
+        "--runs", nargs="+", type=int, default=[1, 24, 4096], help="mean lengths of a run of one kind"
+    )
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--plan", help="time only these plans")
+    size = parser.add_mutually_exclusive_group()
+    size.add_argument("--elements", type=int, default=ELEMENTS)
+    size.add_argument("--twins", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as pool:
-        folders = pool.map(lambda case: build(Path(scratch), case), options.cases)
-        for case, folder in zip(options.cases, list(folders), strict=True):
+        folders = list(pool.map(lambda case: build(options, Path(scratch), case), options.cases))
+        for case, folder in zip(options.cases, folders, strict=True):
             for run in options.runs:
-                labels = kinds.write_map(folder / "map.npy", ELEMENTS, int(case.split(",")[0]), run)
-                by_hand = dict(line.split() for line in output(folder / "dispatch", labels).splitlines())
-                command = ["bench", str(folder / "model.rs"), f"--map={labels}", "--device=cuda", "--json"]
-                bench = json.loads(output(options.manykind, *command))
-                print(f"kinds,steps {case}, run {run}, on {bench['description']}; ms per pass")
-                for row in bench["plans"]:
-                    twin = float(by_hand[TWINS[row["plan"]]])
-                    ours = row["median"]
-                    print(
-                        f"  {row['plan']:<18} {ours * 1e3:8.3f}  by hand {twin * 1e3:8.3f}  {ours / twin:5.2f}"
-                    )
+                name, count = f"{case} run {run}", int(case.split(",")[0])
+                labels = kinds.write_map(Path(scratch, "map.npy"), options.elements, count, run, options.seed)
+                only = [f"--plan={options.plan}"] if options.plan else []
+                result = bench.bench(options, name, folder / "model.rs", f"--map={labels}", *only)
+                if result:
+                    print(f"{name} on {result.device}: {result.verdict()}", flush=True)
+                if options.twins:
+                    compare_twins(options, name, folder, labels, result)
 
 
 if __name__ == "__main__":

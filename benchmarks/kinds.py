@@ -30,8 +30,14 @@ def bodies(kinds: int, steps: int, seed: int = 1) -> list[list[str]]:
     return result
 
 
-def as_model(equations: list[list[str]]) -> str:
+def as_model(equations: list[list[str]], changing: bool = False) -> str:
+    """With `changing`, a kind could change but never does, so plans with lists regroup in every pass."""
     numbers = range(len(equations))
+    change = (
+        "if let Element::K0(v) = *element { if v[0] > 1e30 { *element = Element::K1(v); } }"
+        if changing
+        else ""
+    )
     arms = [
         f"Element::K{kind}([x, y, z, w]) => {{ " + re.sub(r"\b([xyzw])\b", r"(*\1)", "; ".join(lines)) + "; }"
         for kind, lines in enumerate(equations)
@@ -51,7 +57,7 @@ def as_model(equations: list[list[str]]) -> str:
             "} }",
             "pub fn step(element: &mut Element) { match element {",
             *arms,
-            "} }",
+            "} " + change + " }",
         ]
     )
 

@@ -48,7 +48,7 @@ fn main() -> Result<()> {
 
     let bench = setup.map(&map)?.bench(&[], STEPS, drop)?;
     println!("  {:<18} {:8.2} ms on {}", "rustc", rustc * 1e3, bench.device_description);
-    for timing in bench.timings {
+    for timing in &bench.timings {
         println!(
             "  {:<18} {:8.2} ms {:6.2} times as fast",
             timing.plan,

@@ -98,6 +98,9 @@ pub struct Bench {
     /// Print JSON, with times in seconds and memory in bytes
     #[arg(long)]
     pub json: bool,
+    /// Time nothing; compile the plans for a GPU such as sm_90 into the cache, which needs no GPU
+    #[arg(long, value_name = "ARCH", conflicts_with = "json")]
+    pub compile_for: Option<String>,
 }
 
 #[derive(Args)]

@@ -13,9 +13,13 @@ use crate::{arguments, print};
 
 pub fn bench(arguments: &arguments::Bench) -> Result<()> {
     let model = Model::load(&arguments.problem.model)?;
+    let setup = set_up(&arguments.problem, &model)?;
+    if let Some(arch) = &arguments.compile_for {
+        return Ok(setup.prepare_bench(&arguments.plan, arch)?);
+    }
     let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
     let starting = move |plan| spinner.set_message(format!("timing {plan}"));
-    let bench = set_up(&arguments.problem, &model)?.bench(&arguments.plan, arguments.steps, starting)?;
+    let bench = setup.bench(&arguments.plan, arguments.steps, starting)?;
     if arguments.json { print(format_args!("{:#}\n", as_json(&bench))) } else { print(Table(&bench)) }
 }
 

@@ -121,9 +121,7 @@ impl Kernel<'_> {
             let walk = kernel.whole_domain();
             kernel.walk(walk, |kernel| {
                 kernel.load_slots(0, vec![(Slot::KIND, "kind".to_owned())]);
-                kernel.load_held(|kernel, held| kernel.in_memory(held, false));
-                choose(kernel);
-                kernel.store_held(|kernel, held| kernel.in_memory(held, true));
+                kernel.around_held(choose);
             });
         });
     }

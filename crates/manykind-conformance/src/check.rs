@@ -7,10 +7,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
-use manykind::{Array, Device, Error, Math, Model, Plan, Setup, Stage};
+use manykind::{Device, Error, Math, Model, Plan, Setup, Stage};
 use serde::{Deserialize, Serialize};
 
-use crate::{Fault, Field, Outcome, Rounding, Scenario, compare};
+use crate::{Fault, Outcome, Rounding, Scenario, compare};
 
 const THREAD_COUNTS: [usize; 3] = [1, 2, 7];
 /// Each plan, maths mode and set of labels costs a compilation, so only some of their product is run.
@@ -153,22 +153,17 @@ impl Case {
 
 /// Runs a scenario with poisoned storage and in uneven batches of steps. `setup` picks the device and plan.
 pub fn simulate(model: &Model, setup: Setup, scenario: &Scenario) -> Result<Outcome> {
-    let setup = match &scenario.labels {
-        Some(labels) => setup.map(&Array::new(&scenario.shape, labels)?)?,
-        None => setup.shape(&scenario.shape),
-    };
-    let fields = setup.seed(scenario.seed).poison().start().and_then(|mut simulation| {
+    let outcome = scenario.apply(setup)?.start().and_then(|mut simulation| {
         let mut left = scenario.steps;
         for batch in [1, 2, u64::MAX] {
             let batch = batch.min(left);
             simulation.step(batch)?;
             left -= batch;
         }
-        let read = |name: String| Ok(Field { values: simulation.read(&name)?, name });
-        model.fields().into_iter().map(|field| read(field.name)).collect()
+        Outcome::of(model, &simulation)
     });
-    match fields {
-        Ok(fields) => Ok(Outcome::Fields(fields)),
+    match outcome {
+        Ok(outcome) => Ok(outcome),
         Err(Error::Fault(fault)) => {
             let manykind::Fault { line, step, phase, element, .. } = *fault;
             Ok(Outcome::Fault(Fault { line: Some(line), step, phase, element }))

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use manykind::{Array, Scalar};
+use manykind::{Array, Model, Scalar, Simulation};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +31,11 @@ pub struct Fault {
 }
 
 impl Outcome {
+    pub fn of(model: &Model, simulation: &Simulation) -> Result<Self, manykind::Error> {
+        let read = |name: String| Ok(Field { values: simulation.read(&name)?, name });
+        model.fields().into_iter().map(|field| read(field.name)).collect::<Result<_, _>>().map(Self::Fields)
+    }
+
     pub fn field(&self, name: &str) -> Option<&Array> {
         let Self::Fields(fields) = self else { return None };
         fields.iter().find(|field| field.name == name).map(|field| &field.values)

@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, fmt, ops::Range};
 
 use fastrand::Rng;
+use manykind::{Array, Setup};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +47,15 @@ impl Scenario {
             Self { shape, labels, seed: if turn == 0 { 0 } else { rng.u64(..) }, steps }
         };
         AWKWARD.iter().enumerate().map(scenario).collect()
+    }
+
+    /// Gives `setup` the grid and the seed, and poisons its storage.
+    pub fn apply(&self, setup: Setup) -> anyhow::Result<Setup> {
+        let setup = match &self.labels {
+            Some(labels) => setup.map(&Array::new(&self.shape, labels)?)?,
+            None => setup.shape(&self.shape),
+        };
+        Ok(setup.seed(self.seed).poison())
     }
 
     pub fn elements(&self) -> usize {

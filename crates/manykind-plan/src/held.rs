@@ -1,11 +1,11 @@
 //! The packets that a dispatch method moves itself, once for all kinds, so that a mixed warp does not
 //! split its loads and stores along with its code.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use manykind_ir::Slot;
 
-use crate::{Blueprint, Dispatch, Job, Packet, Target, Work};
+use crate::{Blueprint, Dispatch, Domain, Job, Packet, Target, Work};
 
 /// More would crowd out the registers that the arms need.
 const MAX_HELD_BYTES: usize = 128;
@@ -29,6 +29,7 @@ impl Blueprint {
                 MAX_HELD_BYTES
             }
             Dispatch::Tiles => MAX_HELD_BYTES.min(MAX_STAGED_BYTES / self.tuning(job).elements_per_block()),
+            _ if job.domain == Domain::Bins => MAX_HELD_BYTES,
             _ => return Vec::new(),
         };
         let mut users: BTreeMap<Packet, (usize, usize)> = BTreeMap::new();
@@ -39,7 +40,7 @@ impl Blueprint {
         // In a union, the same bytes can be part of another packet, which an arm would move behind our back.
         let kinds = 0..self.model.kinds.len();
         let slots = kinds.flat_map(|kind| self.model.slots_of(kind).map(move |slot| (kind, slot)));
-        let all: std::collections::BTreeSet<Packet> =
+        let all: BTreeSet<Packet> =
             slots.map(|(kind, slot)| self.storage.address(kind, slot).packet).collect();
         let tag = self.storage.address(0, Slot::KIND).packet;
         let mut held = Vec::new();

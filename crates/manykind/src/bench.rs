@@ -1,7 +1,10 @@
 //! Times plans on the user's own data.
 
-use manykind_plan::Blueprint;
-use manykind_runtime::{Engine, Start, Stopwatch};
+use std::sync::Arc;
+
+use manykind_codegen::generate;
+use manykind_plan::{Blueprint, Problem, Target};
+use manykind_runtime::{Cpu, Engine, Nvrtc, Start, Stopwatch};
 use rayon::prelude::*;
 
 use crate::{Device, Error, Model, Plan, Setup};
@@ -63,9 +66,7 @@ impl Setup {
         })?;
         let setup = self.expected_steps(u64::MAX);
         let problem = setup.problem(opened.target());
-        plans.iter().try_for_each(|plan| problem.check(plan.0))?;
-        let plans =
-            if plans.is_empty() { problem.legal_plans() } else { plans.iter().map(|plan| plan.0).collect() };
+        let plans = checked(&problem, plans)?;
 
         let start = setup.survey(opened)?;
         let codes =
@@ -97,6 +98,27 @@ impl Setup {
             auto,
         })
     }
+
+    /// Compiles what [`Setup::bench`] would on a GPU of `arch` into the cache, which can then be copied to its host.
+    /// It needs no GPU, but that host must have the same NVRTC.
+    #[doc(hidden)]
+    pub fn prepare_bench(mut self, plans: &[Plan], arch: &str) -> Result<(), Error> {
+        self.check()?;
+        let census = self.survey(Arc::new(Cpu::open(None)?))?.census;
+        let (problem, nvrtc) = (self.problem(Target::Cuda), Nvrtc::find()?);
+        checked(&problem, plans)?.into_par_iter().with_max_len(1).try_for_each(|plan| {
+            let blueprint = Blueprint::new(&problem, plan);
+            let sources = generate(&blueprint, &blueprint.schedule(&census).jobs(), false);
+            let units = sources.map_err(manykind_runtime::Error::from)?.units;
+            units.iter().try_for_each(|unit| Ok(nvrtc.cubin(unit, arch).map(drop)?))
+        })
+    }
+}
+
+/// `plans`, or every legal plan if it is empty.
+fn checked(problem: &Problem, plans: &[Plan]) -> Result<Vec<manykind_plan::Plan>, Error> {
+    plans.iter().try_for_each(|plan| problem.check(plan.0))?;
+    Ok(if plans.is_empty() { problem.legal_plans() } else { plans.iter().map(|plan| plan.0).collect() })
 }
 
 struct Race<'a> {

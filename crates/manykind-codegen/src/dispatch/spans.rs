@@ -5,7 +5,6 @@ use manykind_ir::Invalid;
 use manykind_plan::BIN_ALIGNMENT;
 
 use crate::arguments::Argument;
-use crate::entry::Walk;
 use crate::kernel::Kernel;
 
 pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
@@ -15,11 +14,12 @@ pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
             [Argument::Count, Argument::BinList, Argument::BinKinds].map(|name| kernel.argument(name));
         kernel.out.lines(&format!(
             "if (thread >= {count}) return;
-            const u32 kind = load_u8({kinds}, thread / {BIN_ALIGNMENT});
-            if (load_{index}({list}, thread) == ~({index})0) return;"
+            const {index} position = thread, element = load_{index}({list}, position);
+            if (element == ~({index})0) return;
+            const u32 kind = load_u8({kinds}, position / {BIN_ALIGNMENT});"
         ));
-        let walk = Walk { list: Some(list), ..kernel.whole_domain() };
-        kernel.walk(walk, |kernel| kernel.switch("kind", &arms, |kind| kind, ""));
+        kernel.leave_if_stopped("element", "return");
+        kernel.around_held(|kernel| kernel.switch("kind", &arms, |kind| kind, "default: return;"));
     });
     Ok(())
 }

@@ -24,6 +24,13 @@ impl Kernel<'_> {
         )
     }
 
+    /// Loads the held packets from the element's own place before `inside`, and stores them there after it.
+    pub fn around_held(&mut self, inside: impl FnOnce(&mut Self)) {
+        self.load_held(|kernel, number| kernel.in_memory(number, false));
+        inside(self);
+        self.store_held(|kernel, number| kernel.in_memory(number, true));
+    }
+
     /// Defines `held`, from the `place` of each packet's number.
     pub fn load_held(&mut self, mut place: impl FnMut(&mut Self, usize) -> String) {
         let places: Vec<String> = (0..self.held.len()).map(|number| place(self, number)).collect();

@@ -3,8 +3,10 @@
 mod budget;
 mod checkout;
 mod header;
+mod one_shot;
 mod random;
 mod refusal;
+mod scale;
 
 use std::{
     env, fs,
@@ -127,6 +129,23 @@ impl Suite {
         }
         for device in DEVICES {
             trials.push(suite.device_trial(device, "loop_budget", move |_| budget::check(device)));
+        }
+        for device in [Device::Cpu, Device::Cuda] {
+            trials.push(suite.device_trial(device, "one_shot", move |_| one_shot::check(device)));
+            trials.push(suite.device_trial(device, "planner", move |_| scale::planner(device)));
+            for (kinds, change) in [("fixed", false), ("changing", true)] {
+                let name = |what: &str| format!("{what}_{kinds}");
+                trials.push(
+                    suite.device_trial(device, &name("many_spans"), move |_| {
+                        scale::many_spans(device, change)
+                    }),
+                );
+                trials.push(
+                    suite.device_trial(device, &name("most_kinds"), move |_| {
+                        scale::most_kinds(device, change)
+                    }),
+                );
+            }
         }
         trials.extend(suite.quick_random_trials());
         trials

@@ -1,0 +1,97 @@
+//! What small models on small grids cannot show: many spans and tiles, 256 kinds, and the planner's trials.
+//! The interpreter, which the other trials hold to rustc, says what is expected.
+
+use anyhow::{Context, Result, ensure};
+use manykind::{Device, Math, Model, Setup};
+
+use crate::check::Run;
+use crate::{Outcome, Scenario, compare, simulate};
+
+/// Its state is wide, which makes spans short. Kinds change only if `CHANGES` is replaced with `true`.
+const WIDE: &str = "
+use manykind::prelude::*;
+pub enum Cell { Idle, Light { a: f32, b: u8 }, Heavy { c: [f64; 14] }, Other(u32), Last }
+pub struct Shared { pub v: u32 }
+pub fn step(cell: &mut Cell, me: &mut Shared, at: &Site<Cell, Shared, 1>) {
+    me.v = me.v * 3 + at.near([1]).v + at.index() as u32;
+    match cell {
+        Cell::Light { a, b } => (*a, *b) = (*a + me.v as f32, *b + 7),
+        Cell::Heavy { c } => c[13] = c[0] + c[13] * 0.5 + me.v as f64,
+        Cell::Other(n) => *n ^= me.v,
+        _ => {}
+    }
+    if CHANGES && at.random(0) < 0.3 {
+        *cell = match me.v % 3 { 0 => Cell::Idle, 1 => Cell::Other(me.v), _ => Cell::Heavy { c: [1.5; 14] } };
+    }
+}";
+
+/// One kind at first, and four mixed at random from step 5 on.
+const DRIFTING: &str = "
+use manykind::prelude::*;
+pub enum Cell { A, B, C, D }
+pub struct Shared { pub x: f32 }
+pub fn step(cell: &mut Cell, me: &mut Shared, at: &Site<Cell, Shared, 1>) {
+    let pull = match cell { Cell::A => 1.0, Cell::B => me.x.sqrt(), Cell::C => 2.0 / (1.0 + me.x), Cell::D => 3.0 };
+    me.x = 0.25 * (me.x + at.near([-1]).x) + pull;
+    if at.step() == 5 {
+        *cell = match (4.0 * at.random(0)) as u32 { 0 => Cell::A, 1 => Cell::B, 2 => Cell::C, _ => Cell::D };
+    }
+}";
+
+fn scenario(elements: usize, kinds: u32, steps: u64) -> Scenario {
+    let mut rng = fastrand::Rng::with_seed(5);
+    // The second half has long runs.
+    let label =
+        |element: usize| if element < elements / 2 { rng.u32(..kinds) } else { element as u32 / 999 % kinds };
+    Scenario { shape: vec![elements], labels: Some((0..elements).map(label).collect()), seed: 3, steps }
+}
+
+fn interpret(model: &Model, scenario: &Scenario) -> Result<Outcome> {
+    simulate(model, Setup::new(model).device(Device::Reference), scenario)
+}
+
+fn check_all_plans(source: &str, scenario: &Scenario, device: Device) -> Result<()> {
+    let model = Model::parse("scale.rs", source)?;
+    let expected = interpret(&model, scenario)?;
+    Run::all(&model, device, Math::Exact, 0)?.into_iter().try_for_each(|run| {
+        compare(&expected, &simulate(&model, run.setup(&model), scenario)?, None)
+            .with_context(|| run.to_string())
+    })
+}
+
+pub fn many_spans(device: Device, kinds_change: bool) -> Result<()> {
+    check_all_plans(&WIDE.replace("CHANGES", &kinds_change.to_string()), &scenario(140_003, 5, 3), device)
+}
+
+/// Kinds 23 apart have the same code.
+pub fn most_kinds(device: Device, kinds_change: bool) -> Result<()> {
+    let variants: String = (0..256).map(|kind| format!("K{kind}(u32), ")).collect();
+    let arms: String =
+        (0..256).map(|kind| format!("Cell::K{kind}(n) => *n = *n * 5 + {},\n", kind % 23)).collect();
+    let change = if kinds_change { "if let Cell::K255(n) = *cell { *cell = Cell::K128(n) }" } else { "" };
+    let source = format!(
+        "pub enum Cell {{ {variants} }} pub fn step(cell: &mut Cell) {{ match cell {{ {arms} }} {change} }}"
+    );
+    check_all_plans(&source, &scenario(9001, 256, 3), device)
+}
+
+/// Trials before the first step, and more when kinds have drifted, change no bit.
+pub fn planner(device: Device) -> Result<()> {
+    for (source, scenario, note) in [
+        (WIDE.replace("CHANGES", "false"), scenario(20_011, 5, 4), "timing"),
+        (DRIFTING.to_owned(), scenario(4099, 1, 100_000), "later"),
+    ] {
+        let model = Model::parse("planned.rs", &source)?;
+        let setup = Setup::new(&model).device(device).math(Math::Exact).threads(1);
+        let forced = setup
+            .clone()
+            .plan(if device == Device::Cpu { "select/columns" } else { "switch/columns" }.parse()?);
+        let (expected, planned) = (simulate(&model, forced, &scenario)?, setup.expected_steps(u64::MAX));
+        let mut simulation = scenario.apply(planned)?.start()?;
+        simulation.step(scenario.steps)?;
+        compare(&expected, &Outcome::of(&model, &simulation)?, None)?;
+        let notes = simulation.notes().join("\n");
+        ensure!(notes.contains(note), "the planner's notes lack {note:?}: {notes}");
+    }
+    Ok(())
+}

@@ -1,0 +1,99 @@
+//! Layouts, schedules and the cost model, with no device.
+
+use std::sync::Arc;
+
+use manykind_ir::{Program, Rounding};
+use manykind_plan::{Blueprint, Census, Dispatch, Hardware, Layout, Plan, Problem, Target, rank};
+
+const ELEMENTS: usize = 1 << 22;
+
+fn problem(source: &str, target: Target) -> Problem {
+    let model = Arc::new(manykind_front::compile(source).unwrap());
+    let program = Arc::new(Program::new(&model, Rounding { fuse: true, own_routines: false }));
+    Problem { model, program, target, is_one_shot: false, largest: ELEMENTS }
+}
+
+/// Eleven kinds, each with `steps` divisions.
+fn eleven(steps: usize, target: Target) -> Problem {
+    let variants: String = (0..11).map(|kind| format!("K{kind}([f32; 4]), ")).collect();
+    let arm = |kind| {
+        format!(
+            "C::K{kind}(v) => {{ {} }}",
+            format!("*v = [v[1], v[2], v[3], {kind}.5 / v[0]];").repeat(steps)
+        )
+    };
+    let arms: String = (0..11).map(arm).collect();
+    problem(&format!("pub enum C {{ {variants} }} pub fn step(c: &mut C) {{ match c {{ {arms} }} }}"), target)
+}
+
+#[test]
+fn no_two_slots_of_any_two_elements_share_a_byte_and_every_packet_is_aligned() {
+    let source = "use manykind::prelude::*;
+        pub enum C { A, B(u8, f64, [f32; 5], bool), C { a: u16, b: [i64; 3], c: u32 }, D(f32), E }
+        pub struct S { pub seen: [u16; 3], pub own: f64, pub small: i8, pub three: [f32; 3] }
+        pub fn step(c: &mut C, s: &mut S, at: &Site<C, S, 1>) {
+            s.seen = at.near([1]).seen;
+            if let C::B(_, x, y, _) = c { y[1] += *x as f32 + s.three[2]; }
+        }";
+    let map: Vec<u8> = (0..77).map(|element| element * 3 % 7 % 5).collect();
+    let census = Census::of(&map, 5);
+    for (target, is_one_shot) in
+        [(Target::Cuda, false), (Target::Cuda, true), (Target::Cpu, false), (Target::Cpu, true)]
+    {
+        let problem = Problem { is_one_shot, ..problem(source, target) };
+        for plan in problem.legal_plans() {
+            let (storage, mut ranks) = (Blueprint::new(&problem, plan).storage, [0; 5]);
+            let mut taken: Vec<_> = storage
+                .regions
+                .iter()
+                .map(|region| vec![false; region.size(region.elements(&census))])
+                .collect();
+            for (element, kind) in map.iter().map(|&kind| usize::from(kind)).enumerate() {
+                for slot in problem.model.slots_of(kind) {
+                    let address = storage.address(kind, slot);
+                    let region = &storage.regions[address.packet.region];
+                    let start = region.locate(
+                        address,
+                        region.elements(&census),
+                        region.pool.map_or(element, |_| ranks[kind]),
+                    );
+                    assert_eq!((start - address.within) % address.packet.size, 0, "{plan}");
+                    for byte in
+                        &mut taken[address.packet.region][start..][..problem.model.slot_type(slot).size()]
+                    {
+                        assert!(!std::mem::replace(byte, true), "{plan}");
+                    }
+                }
+                ranks[kind] += 1;
+            }
+        }
+    }
+}
+
+#[test]
+fn kinds_that_a_fixed_map_lacks_get_no_code() {
+    let problem = eleven(1, Target::Cuda);
+    for plan in problem.legal_plans() {
+        let jobs = Blueprint::new(&problem, plan).schedule(&Census::of(&[2, 7, 7], 11)).step.remove(0).jobs;
+        assert_eq!(jobs.into_iter().flat_map(|job| job.kinds).collect::<Vec<_>>(), [2, 7], "{plan}");
+    }
+}
+
+#[test]
+fn the_cost_model_sees_divergence() {
+    let runs = Census::of(&(0..ELEMENTS).map(|element| (element / 8192 % 11) as u8).collect::<Vec<_>>(), 11);
+    let mixed = Census::scattered(vec![ELEMENTS / 11; 11]);
+    for target in [Target::Cuda, Target::Cpu] {
+        let (problem, hardware) = (eleven(32, target), Hardware::typical(target));
+        let in_grid_order = Plan {
+            dispatch: if target == Target::Cpu { Dispatch::Select } else { Dispatch::Switch },
+            layout: Layout::Columns,
+        };
+        let loss = |census| {
+            Blueprint::new(&problem, in_grid_order).estimate(census, hardware)
+                / rank(&problem, census, hardware)[0].1
+        };
+        assert!(loss(&mixed) > 4.0 && loss(&runs) < 2.0, "{} and {}", loss(&mixed), loss(&runs));
+        assert_eq!(rank(&problem, &mixed, hardware)[0].0.plan.layout, Layout::Pools);
+    }
+}
