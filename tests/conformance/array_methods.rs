@@ -1,8 +1,19 @@
-//! The methods that arrays get from slices, and a trait's method that comes before them.
+//! The methods that arrays and tables get from slices, and a trait's method that comes before them.
 use manykind::prelude::*;
 
 pub enum Cell {
     Only { odd: [u8; 5], even: [(bool, f32); 4], found: u32 },
+}
+
+pub struct Params {
+    rows: Vec<u32>,
+    no_rows: Vec<u32>,
+}
+
+impl Default for Params {
+    fn default() -> Self {
+        Self { rows: vec![4, 5, 6], no_rows: Vec::new() }
+    }
 }
 
 trait Ends {
@@ -22,7 +33,7 @@ const BACKWARDS: [u8; 3] = {
     items
 };
 
-pub fn step(Cell::Only { odd, even, found }: &mut Cell, at: &Site<Cell, (), 1>) {
+pub fn step(Cell::Only { odd, even, found }: &mut Cell, at: &Site<Cell, (), 1>, p: &Params) {
     let n = (at.random(0) * 7.0) as usize;
     if let Some(item) = odd.get_mut(n) {
         *item += BACKWARDS[n % 3];
@@ -40,5 +51,6 @@ pub fn step(Cell::Only { odd, even, found }: &mut Cell, at: &Site<Cell, (), 1>) 
     *found = *found * 2 + even.contains(even.last().unwrap()) as u32;
     *found += (odd.first().unwrap() + none.first().or(none.last()).unwrap_or(&9)) as u32;
     *found += [1, n as u32].first();
+    *found += p.rows.first().unwrap() * 10 + p.no_rows.last().or(p.rows.last()).unwrap();
     assert_eq!(odd.last(), odd.get(4));
 }

@@ -8,5 +8,5 @@ pub struct Shared {
 }
 
 pub fn step(_: &Cell, me: &mut Shared) {
-    (me.v, ..) = (1.0, 2, 3); //~ outside the model language
+    (me.v, .., _) = (1.0,); //~ does not fit a value of 1 part
 }

@@ -11,7 +11,7 @@ pub struct Shared {
 
 pub fn step(
     _: &Cell,
-    me: &Shared, //~ cannot also be the parameters
+    me: &Shared, //~ is the type of the shared fields
     at: &Site<Cell, Shared, 1>,
 ) {
     assert!(me.v <= at.near([1]).v);

@@ -8,5 +8,5 @@ pub struct Shared {
 }
 
 pub fn step(_: &Cell, me: &mut Shared) {
-    Shared { v: me.v } = Shared::default(); //~ outside the model language
+    Shared {} = Shared { v: me.v }; //~ does not mention the field `v`
 }

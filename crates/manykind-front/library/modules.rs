@@ -179,6 +179,8 @@ impl<T> Vec<T> {
     #[intrinsic] pub const fn len(&self) -> usize {}
     pub const fn is_empty(&self) -> bool { self.len() == 0 }
     pub fn get(&self, index: usize) -> Option<&T> { if index < self.len() { Some(&self[index]) } else { None } }
+    pub fn first(&self) -> Option<&T> { if self.is_empty() { None } else { Some(&self[0]) } }
+    pub fn last(&self) -> Option<&T> { if self.is_empty() { None } else { Some(&self[self.len() - 1]) } }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -40,6 +40,7 @@ fn habits_from_elsewhere_get_the_rewrite() {
         ("", "let a = [me.v].map(|x| x);", "no closures"),
         ("", "let a = Some(me.v).map(f32::abs);", "no closures"),
         ("", "[me.v].sort_by(|a, b| a.total_cmp(b));", "no closures"),
+        ("", "let a: [usize; 2] = std::array::from_fn(|i| i);", "no closures"),
         (display, "", "remove it"),
         ("", "cell = Cell::A;", "`*cell = ..`"),
         ("", "me.v = me.v ^ 2;", "powi"),

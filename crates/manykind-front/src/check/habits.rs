@@ -9,8 +9,7 @@ use crate::ty::{Head, Ty};
 pub(super) const NO_CLOSURES: &str = "a model has no closures: use a `for` loop, or a `match` on an `Option`";
 pub(super) const POWERS: &str = "for a power, write `x.powi(2)` or `x.powf(0.5)`";
 
-const TAKE_CLOSURES: [&str; 8] =
-    ["map", "map_or", "and_then", "or_else", "unwrap_or_else", "filter", "then", "from_fn"];
+const TAKE_CLOSURES: [&str; 7] = ["map", "map_or", "and_then", "or_else", "unwrap_or_else", "filter", "then"];
 
 pub(super) fn with_help(mut diagnostic: Box<Diagnostic>, help: Option<impl Into<String>>) -> Box<Diagnostic> {
     if let Some(help) = help {

@@ -65,11 +65,9 @@ impl Checker<'_, '_> {
     fn find_method(&mut self, steps: &[Ty], method: &syn::Ident) -> Result<(Found, usize, Option<bool>)> {
         let mut candidates = self.candidates(&name(method), steps)?;
         candidates.retain(|&id| self.cx.items.fns[id].is_method());
-        // An array's methods are those of its slice, which rustc tries last.
-        let (of_slices, others): (Vec<_>, Vec<_>) = candidates.into_iter().partition(|&id| {
-            matches!(self.cx.items.fns[id].owner,
-                Owner::Impl(owner) if matches!(*self.cx.items.impls[owner].syntax.self_ty, syn::Type::Array(_)))
-        });
+        // rustc tries the methods of slices last, after those of the model's traits.
+        let (of_slices, others): (Vec<_>, Vec<_>) =
+            candidates.into_iter().partition(|&id| self.is_of_slices(id));
         for candidates in [others, of_slices] {
             for (depth, step) in steps.iter().enumerate() {
                 for borrow in [None, Some(false), Some(true)] {
@@ -84,6 +82,14 @@ impl Checker<'_, '_> {
             }
         }
         Err(self.not_found(steps, method, "method"))
+    }
+
+    /// Whether this method of an array or a table is, in `std`, a method of its slice.
+    fn is_of_slices(&self, id: FnId) -> bool {
+        let (items, function) = (&self.cx.items, &self.cx.items.fns[id]);
+        let Owner::Impl(owner) = function.owner else { return false };
+        matches!(*items.impls[owner].syntax.self_ty, syn::Type::Array(_))
+            || items.is_library(function.module) && matches!(function.name.as_str(), "get" | "first" | "last")
     }
 
     pub(super) fn find_associated(&mut self, own: &Ty, item: &syn::Ident) -> Result<Found> {

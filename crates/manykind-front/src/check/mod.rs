@@ -1,6 +1,7 @@
 //! Name resolution and type inference for one body, following rustc's rules.
 
 mod access;
+mod assign;
 mod calls;
 mod constant_patterns;
 mod control;

@@ -1,14 +1,15 @@
-//! Unary and binary operators, and assignment.
+//! Unary and binary operators.
 
 use syn::BinOp;
 
 use super::Checker;
+use super::assign::require_place;
 use super::habits::{POWERS, with_help};
 use super::infer::Class;
-use crate::diagnostic::{Result, Span, error, outside};
+use crate::diagnostic::{Result, Span, error};
 use crate::items::Operator;
-use crate::tree::{Expr, ExprKind, Stmt};
-use crate::ty::{Goal, Head, Ty};
+use crate::tree::{Expr, ExprKind};
+use crate::ty::{Goal, Ty};
 
 impl Checker<'_, '_> {
     pub(super) fn unary(&mut self, unary: &syn::ExprUnary) -> Result<Expr> {
@@ -66,105 +67,12 @@ impl Checker<'_, '_> {
         let ty = if operator.compares() { Ty::bool() } else { self.infer.shallow(&output) };
         Ok(Expr::new(ExprKind::Operator(operator, operands), ty, span))
     }
-
-    pub(super) fn assign(&mut self, assign: &syn::ExprAssign) -> Result<Expr> {
-        if let Some(part) = unsupported_target(&assign.left) {
-            let what = "structs and `..` on the left of an assignment";
-            return Err(outside(
-                Span::of(part),
-                what,
-                "take the value apart with `let`, then assign its parts",
-            ));
-        }
-        if !matches!(*assign.left, syn::Expr::Tuple(_) | syn::Expr::Array(_) | syn::Expr::Infer(_)) {
-            let place = self.expr(&assign.left, None)?;
-            let value = self.expr(&assign.right, Some(&place.ty))?;
-            let found = value.ty.clone();
-            let value = self
-                .coerce(value, &place.ty)
-                .map_err(|cause| with_help(cause, self.assignment_help(&assign.left, &place.ty, &found)))?;
-            return assignment(place, value);
-        }
-        // `(a, b) = value` is `{ let whole = value; a = whole.0; b = whole.1; }`.
-        let value = self.expr(&assign.right, None)?;
-        let span = Span::of(&assign.left).to(value.span);
-        let (pattern, whole) = self.temporary(&value.ty, value.span);
-        let mut stmts = vec![Stmt::Let { pattern: Box::new(pattern), value: Some(value), otherwise: None }];
-        self.destructure(&assign.left, whole, &mut stmts)?;
-        Ok(Expr::new(
-            ExprKind::Block { label: None, stmts, value: Box::new(Expr::unit(span)) },
-            Ty::unit(),
-            span,
-        ))
-    }
-
-    fn destructure(&mut self, target: &syn::Expr, value: Expr, stmts: &mut Vec<Stmt>) -> Result<()> {
-        match target {
-            syn::Expr::Infer(_) => {}
-            syn::Expr::Tuple(tuple) => {
-                let ty = Ty::new(Head::Tuple, tuple.elems.iter().map(|_| self.infer.fresh(Class::Any)));
-                self.unify(&value.ty, &ty, value.span)?;
-                for (position, part) in tuple.elems.iter().enumerate() {
-                    let field = value
-                        .clone()
-                        .wrap(|whole| ExprKind::Field(whole, position), ty.args[position].clone());
-                    self.destructure(part, field, stmts)?;
-                }
-            }
-            syn::Expr::Array(array) => {
-                let item = self.infer.fresh(Class::Any);
-                self.unify(&value.ty, &Ty::array(item.clone(), array.elems.len()), value.span)?;
-                for (position, part) in array.elems.iter().enumerate() {
-                    let index =
-                        Box::new(Expr::new(ExprKind::Integer(position as i128), Ty::usize(), value.span));
-                    self.destructure(
-                        part,
-                        value.clone().wrap(|whole| ExprKind::Index(whole, index), item.clone()),
-                        stmts,
-                    )?;
-                }
-            }
-            _ => {
-                let place = self.expr(target, None)?;
-                let value = self.coerce(value, &place.ty)?;
-                stmts.push(Stmt::Expr(assignment(place, value)?));
-            }
-        }
-        Ok(())
-    }
 }
 
 /// `left && right` or `left || right`.
 pub(super) fn joined(join: fn(Box<Expr>, Box<Expr>) -> ExprKind, left: Expr, right: Expr) -> Expr {
     let span = left.span.to(right.span);
     Expr::new(join(Box::new(left), Box::new(right)), Ty::bool(), span)
-}
-
-fn unsupported_target(target: &syn::Expr) -> Option<&syn::Expr> {
-    match target {
-        syn::Expr::Tuple(syn::ExprTuple { elems, .. }) | syn::Expr::Array(syn::ExprArray { elems, .. }) => {
-            elems.iter().find_map(unsupported_target)
-        }
-        syn::Expr::Struct(_) | syn::Expr::Call(_) | syn::Expr::Range(_) => Some(target),
-        _ => None,
-    }
-}
-
-fn assignment(place: Expr, value: Expr) -> Result<Expr> {
-    require_place(&place)?;
-    let span = place.span.to(value.span);
-    Ok(Expr::new(ExprKind::Assign(Box::new(place), Box::new(value)), Ty::unit(), span))
-}
-
-fn require_place(target: &Expr) -> Result<()> {
-    if target.is_place() {
-        return Ok(());
-    }
-    Err(error(
-        target.span,
-        "invalid left-hand side of assignment",
-        "assign to a variable, a field or an item",
-    ))
 }
 
 /// The operator, and whether it assigns. `None` for `&&` and `||`.

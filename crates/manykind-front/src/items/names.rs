@@ -329,7 +329,9 @@ impl Items<'_> {
         }
         let what = if space == Namespace::Type { "type or module" } else { "value" };
         if !lexical {
-            let otherwise = if self.is_library(module) {
+            let otherwise = if self.is_library(module) && name == "array" {
+                "a model has no closures: start from `[value; N]`, and fill it in a `for` loop"
+            } else if self.is_library(module) {
                 "docs/language.md lists what a model can use of `std`"
             } else {
                 "define it there"

@@ -29,7 +29,9 @@ pub(super) fn refuse_shared_as_parameters(cx: &Context, phases: &[FnId], init: O
         return Ok(());
     };
     let name = cx.items.show(ty);
-    let message = format!("`{name}` is the type of the shared fields, so it cannot also be the parameters");
+    let message = format!(
+        "`{name}` is the type of the shared fields; parameters of that type are outside the model language"
+    );
     Err(error(
         *span,
         message,
@@ -76,7 +78,9 @@ impl Roles {
         };
         Err(error(
             function.span,
-            format!("`{name}` has no effect: it is not plain `pub`, and nothing uses it"),
+            format!(
+                "`{name}` has no effect without plain `pub`; unused roles are outside the model language"
+            ),
             format!("write `pub {keyword} {name}` to {purpose}, or remove it"),
         ))
     }

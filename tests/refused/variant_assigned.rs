@@ -1,5 +1,5 @@
 pub enum Cell {
-    Only,
+    Only(f32),
 }
 
 pub struct Shared {
@@ -7,5 +7,5 @@ pub struct Shared {
 }
 
 pub fn step(_: &Cell, me: &mut Shared) {
-    Shared { v: me.v } = Shared { v: 1.0 }; //~ left of an assignment
+    Cell::Only(me.v) = Cell::Only(1.0); //~ variants on the left
 }
