@@ -6,6 +6,14 @@ struct Bin {
   u64 total, cursor, start, end;
 };
 
+// Adds one to a counter in shared memory for each lane of a full warp, and returns what the lane found there.
+// Lanes that want the same counter take turns, so a warp of one kind sends only its first.
+MK_INLINE u32 take_rank(u32 *counts, u32 kind) {
+  const u32 lane = threadIdx.x % 32;
+  if (__any_sync(~0u, kind != __shfl_sync(~0u, kind, 0))) return atomicAdd(&counts[kind], 1);
+  return __shfl_sync(~0u, lane == 0 ? atomicAdd(&counts[kind], 32) : 0, 0) + lane;
+}
+
 // SPAN is 0 for one span as long as the grid. In the list, padding is all ones.
 template <class Index, u32 KINDS, u64 SPAN> struct Sort {
   static constexpr u32 THREADS = 256, EACH = MK_BIN_CHUNK / THREADS;
@@ -17,27 +25,36 @@ template <class Index, u32 KINDS, u64 SPAN> struct Sort {
   u8 *list_kinds;
 
   MK_INLINE u64 padded(u64 count) { return (count + MK_BIN_ALIGNMENT - 1) / MK_BIN_ALIGNMENT * MK_BIN_ALIGNMENT; }
-  __device__ u64 element(u32 turn) const { return (u64)blockIdx.x * MK_BIN_CHUNK + turn * THREADS + threadIdx.x; }
-  __device__ Bin &own_bin() const { return bins[(SPAN ? element(0) / SPAN : 0) * KINDS + threadIdx.x]; }
+  MK_INLINE u64 first() { return (u64)blockIdx.x * MK_BIN_CHUNK; }
+  MK_INLINE u32 place(u32 turn) { return turn * THREADS + threadIdx.x; }
+  __device__ u32 size() const { return min_u64(count - first(), MK_BIN_CHUNK); }
+  __device__ Bin &own_bin() const { return bins[(SPAN ? first() / SPAN : 0) * KINDS + threadIdx.x]; }
 
-  // Numbers the block's elements within each kind. It returns how many have the kind `threadIdx.x`.
-  __device__ __forceinline__ u32 rank(u32 (&kinds)[EACH], u32 (&ranks)[EACH]) const {
-    __shared__ u32 counts[THREADS];
-    counts[threadIdx.x] = 0;
+  // Places past the grid's end count as one more kind.
+  __device__ __forceinline__ void load(u32 (&kinds)[EACH]) const {
+    const char *const own = tags + first() * stride;
 #pragma unroll
-    for (u32 turn = 0; turn < EACH; turn++)
-      if (element(turn) < count) kinds[turn] = (u8)tags[element(turn) * stride];
-    __syncthreads();
-#pragma unroll
-    for (u32 turn = 0; turn < EACH; turn++)
-      if (element(turn) < count) ranks[turn] = atomicAdd(&counts[kinds[turn]], 1);
-    __syncthreads();
-    return counts[threadIdx.x];
+    for (u32 turn = 0; turn < EACH; turn++) kinds[turn] = place(turn) < size() ? (u8)own[place(turn) * (u32)stride] : KINDS;
   }
 
   __device__ __forceinline__ void count_bins() const {
-    u32 kinds[EACH], ranks[EACH];
-    if (const u32 found = rank(kinds, ranks)) atomicAdd(&own_bin().total, found);
+    __shared__ u32 counts[THREADS + 1];
+    counts[threadIdx.x] = 0;
+    u32 kinds[EACH];
+    // Counting needs no order, so a thread can take its sixteen kinds in one load.
+    if (stride == 1 && size() == MK_BIN_CHUNK) {
+      const uint4 packet = ((const uint4 *)(tags + first()))[threadIdx.x];
+      const u32 words[] = {packet.x, packet.y, packet.z, packet.w};
+#pragma unroll
+      for (u32 turn = 0; turn < EACH; turn++) kinds[turn] = (u8)(words[turn / 4] >> turn % 4 * 8);
+    } else {
+      load(kinds);
+    }
+    __syncthreads();
+#pragma unroll
+    for (u32 turn = 0; turn < EACH; turn++) atomicAdd(&counts[kinds[turn]], 1);
+    __syncthreads();
+    if (threadIdx.x < KINDS && counts[threadIdx.x]) atomicAdd(&own_bin().total, counts[threadIdx.x]);
   }
 
   // A block for each span.
@@ -46,30 +63,47 @@ template <class Index, u32 KINDS, u64 SPAN> struct Sort {
     Bin *const own = bins + (u64)blockIdx.x * KINDS;
     if (threadIdx.x < KINDS) totals[threadIdx.x] = own[threadIdx.x].total;
     __syncthreads();
-    const u64 first = blockIdx.x * (SPAN + KINDS * MK_BIN_ALIGNMENT);
+    const u64 base = blockIdx.x * (SPAN + KINDS * MK_BIN_ALIGNMENT);
     const u64 elements = SPAN ? min_u64(count - blockIdx.x * SPAN, SPAN) : count;
-    u64 start = first;
+    u64 start = base;
     for (u32 kind = 0; kind < KINDS; kind++) {
       const u64 end = start + totals[kind], next = start + padded(totals[kind]);
       if (threadIdx.x == kind) own[kind] = {0, start, start, end};
       if (end + threadIdx.x < next) ((Index *)list)[end + threadIdx.x] = ~(Index)0;
       start = next;
     }
-    for (u64 slot = start + threadIdx.x; slot < first + padded(elements) + KINDS * MK_BIN_ALIGNMENT; slot += THREADS)
+    for (u64 slot = start + threadIdx.x; slot < base + padded(elements) + KINDS * MK_BIN_ALIGNMENT; slot += THREADS)
       ((Index *)list)[slot] = ~(Index)0;
   }
 
+  // The block sorts its chunk in shared memory first, so that it writes whole lines of the list.
   __device__ __forceinline__ void place_bins() const {
-    __shared__ Index firsts[THREADS];
+    __shared__ u32 counts[THREADS + 1], starts[THREADS], sorted[MK_BIN_CHUNK], filled;
+    __shared__ Index shifts[THREADS];
     u32 kinds[EACH], ranks[EACH];
-    if (const u32 found = rank(kinds, ranks)) firsts[threadIdx.x] = atomicAdd(&own_bin().cursor, found);
+    counts[threadIdx.x] = 0;
+    if (threadIdx.x == 0) filled = 0;
+    load(kinds);
+    __syncthreads();
+#pragma unroll
+    for (u32 turn = 0; turn < EACH; turn++) ranks[turn] = take_rank(counts, kinds[turn]);
+    __syncthreads();
+    if (const u32 found = threadIdx.x < KINDS ? counts[threadIdx.x] : 0) {
+      starts[threadIdx.x] = atomicAdd(&filled, found);
+      shifts[threadIdx.x] = atomicAdd(&own_bin().cursor, found) - starts[threadIdx.x];
+    }
+    __syncthreads();
+#pragma unroll
+    for (u32 turn = 0; turn < EACH; turn++)
+      if (kinds[turn] < KINDS) sorted[starts[kinds[turn]] + ranks[turn]] = kinds[turn] << 16 | place(turn);
     __syncthreads();
 #pragma unroll
     for (u32 turn = 0; turn < EACH; turn++) {
-      if (element(turn) < count) {
-        const Index slot = firsts[kinds[turn]] + ranks[turn];
-        ((Index *)list)[slot] = element(turn);
-        if (slot % MK_BIN_ALIGNMENT == 0) list_kinds[slot / MK_BIN_ALIGNMENT] = kinds[turn];
+      if (place(turn) < size()) {
+        const u32 entry = sorted[place(turn)], kind = entry >> 16;
+        const Index slot = shifts[kind] + place(turn);
+        ((Index *)list)[slot] = first() + (u16)entry;
+        if (slot % MK_BIN_ALIGNMENT == 0) list_kinds[slot / MK_BIN_ALIGNMENT] = kind;
       }
     }
   }

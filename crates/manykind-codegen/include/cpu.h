@@ -58,3 +58,4 @@ MK_INLINE void keep_least(u64 *word, u64 value) {
   u64 seen = read_shared(word);
   while (value < seen && !__atomic_compare_exchange_n(word, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {}
 }
+MK_INLINE void add_shared(u64 *word, u64 value) { __atomic_fetch_add(word, value, __ATOMIC_RELAXED); }

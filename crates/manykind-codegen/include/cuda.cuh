@@ -48,6 +48,7 @@ MK_INLINE u32 leadingzeros_u32(u32 a) { return __clz((i32)a); }
 MK_INLINE u64 leadingzeros_u64(u64 a) { return __clzll((i64)a); }
 
 MK_INLINE void keep_least(u64 *word, u64 value) { atomicMin(word, value); }
+MK_INLINE void add_shared(u64 *word, u64 value) { atomicAdd(word, value); }
 // A stale answer only delays the stop, so this may come from a cache.
 MK_INLINE u64 read_shared(const u64 *word) { return *word; }
 
@@ -67,8 +68,8 @@ MK_INLINE u64 keep(bool when, u64 fresh, u64 old) {
 }
 #define MK_STORE_IF(T, Held, constraint)                                       \
   MK_INLINE void store_if(bool when, T &place, Held bits) {                    \
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st.global." #T " [%0], %1; }" \
-                 ::"l"(__cvta_generic_to_global(&place)), constraint(bits), "r"((u32)when) : "memory"); \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st." #T " [%0], %1; }" \
+                 ::"l"(&place), constraint(bits), "r"((u32)when) : "memory"); \
   }
 
 MK_STORE_IF(u8, u32, "r")
@@ -88,4 +89,18 @@ template <u32 RANGES, class Index> MK_INLINE u32 find_range(const u64 (&starts)[
       if (jump < RANGES && range + jump < RANGES && (Index)starts[range + jump] <= thread) range += jump;
   }
   return range;
+}
+
+// A warp moves its 32 elements of BYTES each, 16 bytes a lane at a time.
+template <u32 BYTES> MK_INLINE void copy_warp(char *to, const char *from) {
+  constexpr u32 PACKETS = 2 * BYTES, TURNS = (PACKETS + 31) / 32;
+  uint4 packets[TURNS];
+  MK_LOADS_END;
+#pragma unroll
+  for (u32 turn = 0, packet = threadIdx.x % 32; turn < TURNS; turn++, packet += 32)
+    if (packet < PACKETS) packets[turn] = ((const uint4 *)from)[packet];
+#pragma unroll
+  for (u32 turn = 0, packet = threadIdx.x % 32; turn < TURNS; turn++, packet += 32)
+    if (packet < PACKETS) ((uint4 *)to)[packet] = packets[turn];
+  MK_LOADS_END;
 }

@@ -98,3 +98,6 @@ MK_INLINE bool has_stopped(const u64 *record, u64 now, u64 element) {
   const u64 when = read_shared(record);
   return when <= now && (when < now || read_shared(record + 1) >> MK_FAULT_BITS < element);
 }
+
+// A bijection that spreads every bit, so that a change to any one value changes a digest.
+MK_INLINE u64 mix(u64 word) { return word *= 0x9e3779b97f4a7c15ull, word ^ word >> 29; }

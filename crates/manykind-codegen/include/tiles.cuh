@@ -16,33 +16,32 @@ template <class T> MK_INLINE void start_copy(T *to, const T *from) {
 }
 
 template <u32 THREADS, u32 EACH, u32 KINDS> struct Tile {
-  // The place in the tile of the element in each slot.
+  // The place in the tile of the element in each slot. Places past the grid's end count as one more kind, which
+  // comes after `slots`, so that the sort need not test for them.
   u16 order[THREADS * EACH + 32 * KINDS];
   u8 warp_kinds[THREADS * EACH / 32 + KINDS];
-  // Each kind's slots. `ends` first holds the counts.
-  u32 starts[KINDS], ends[KINDS];
+  u32 counts[KINDS + 1], starts[KINDS + 1], ends[KINDS];
   u32 slots;
 
   __device__ __forceinline__ void sort(const char *tags, u32 stride, u32 size) {
     u32 kinds[EACH], ranks[EACH];
-    for (u32 kind = threadIdx.x; kind < KINDS; kind += THREADS) ends[kind] = 0;
+    if (threadIdx.x < KINDS) counts[threadIdx.x] = 0;
+    if (threadIdx.x == 0) counts[KINDS] = 0;
 #pragma unroll
-    for (u32 turn = 0; turn < EACH; turn++)
-      if (turn * THREADS + threadIdx.x < size) kinds[turn] = (u8)tags[(turn * THREADS + threadIdx.x) * stride];
+    for (u32 turn = 0; turn < EACH; turn++) kinds[turn] = place(turn) < size ? (u8)tags[place(turn) * stride] : KINDS;
     __syncthreads();
 #pragma unroll
-    for (u32 turn = 0; turn < EACH; turn++)
-      if (turn * THREADS + threadIdx.x < size) ranks[turn] = atomicAdd(&ends[kinds[turn]], 1);
+    for (u32 turn = 0; turn < EACH; turn++) ranks[turn] = atomicAdd(&counts[kinds[turn]], 1);
     __syncthreads();
-    if (threadIdx.x < 32) scan();
-    __syncthreads();
+    // If a lane can stand for each kind, every warp scans for itself, which saves a wait.
+    constexpr bool FITS_WARP = KINDS < 32;
+    const u32 own_start = FITS_WARP || threadIdx.x < 32 ? scan() : 0;
+    if (!FITS_WARP) __syncthreads();
 #pragma unroll
     for (u32 turn = 0; turn < EACH; turn++) {
-      if (turn * THREADS + threadIdx.x < size) {
-        const u32 slot = starts[kinds[turn]] + ranks[turn];
-        order[slot] = turn * THREADS + threadIdx.x;
-        if (slot % 32 == 0) warp_kinds[slot / 32] = kinds[turn];
-      }
+      const u32 slot = ranks[turn] + (FITS_WARP ? __shfl_sync(~0u, own_start, kinds[turn]) : starts[kinds[turn]]);
+      order[slot] = place(turn);
+      if (slot % 32 == 0) warp_kinds[slot / 32] = kinds[turn];
     }
 #if __CUDA_ARCH__ >= 800
     asm volatile("cp.async.wait_all;" ::: "memory");
@@ -50,20 +49,26 @@ template <u32 THREADS, u32 EACH, u32 KINDS> struct Tile {
     __syncthreads();
   }
 
-  // One warp turns the counts into bounds.
-  __device__ __forceinline__ void scan() {
-    u32 before = 0;
-    for (u32 kind = threadIdx.x; kind < (KINDS + 31) / 32 * 32; kind += 32) {
-      const u32 count = kind < KINDS ? ends[kind] : 0, padded = (count + 31) / 32 * 32;
+  MK_INLINE u32 place(u32 turn) { return turn * THREADS + threadIdx.x; }
+
+  // Turns the counts into bounds, which the first warp stores. It returns the start of the lane's last kind.
+  __device__ __forceinline__ u32 scan() {
+    u32 before = 0, start;
+#pragma unroll
+    for (u32 first = 0; first <= KINDS; first += 32) {
+      const u32 lane = threadIdx.x % 32, kind = first + lane;
+      const u32 count = kind < KINDS ? counts[kind] : 0, padded = (count + 31) / 32 * 32;
       u32 sum = padded;
 #pragma unroll
-      for (u32 distance = 1; distance < 32; distance *= 2) {
+      for (u32 distance = 1; distance < 32 && distance <= KINDS; distance *= 2) {
         const u32 earlier = __shfl_up_sync(~0u, sum, distance);
-        if (threadIdx.x >= distance) sum += earlier;
+        if (lane >= distance) sum += earlier;
       }
-      if (kind < KINDS) starts[kind] = before + sum - padded, ends[kind] = before + sum - padded + count;
+      start = before + sum - padded;
+      if (threadIdx.x == lane && kind < KINDS) starts[kind] = start, ends[kind] = start + count;
+      if (threadIdx.x == lane && kind == KINDS) slots = starts[kind] = start;
       before += __shfl_sync(~0u, sum, 31);
     }
-    if (threadIdx.x == 0) slots = before;
+    return start;
   }
 };

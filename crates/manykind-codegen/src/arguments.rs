@@ -43,8 +43,8 @@ pub enum Argument {
     Faults,
     /// Null without a map.
     Labels,
-    /// Where `Classify` puts a byte for each element.
-    Kinds,
+    /// Where `Classify` puts a byte for each element, and `Digest` its sums.
+    Output,
     Column(ColumnId),
     Rows(TableId),
     Shape(usize),
@@ -87,7 +87,7 @@ impl Argument {
             | Self::BinList
             | Self::Range(RangePart::Lists | RangePart::Pools, _) => "char *",
             Self::List | Self::Control | Self::Labels | Self::Column(_) => "const char *",
-            Self::Kinds | Self::BinKinds => "u8 *",
+            Self::Output | Self::BinKinds => "u8 *",
             Self::Faults => "u64 *",
             _ => "u64 ",
         };

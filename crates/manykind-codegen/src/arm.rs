@@ -37,9 +37,9 @@ impl Kernel<'_> {
         }
     }
 
-    /// Whether an arm is told where its pool or its object is.
+    /// Whether an arm is told where its pool, its object or its staged union is.
     pub fn has_own(&self) -> bool {
-        matches!(self.blueprint.plan.layout, Layout::Pools | Layout::Objects)
+        self.blueprint.plan.layout == Layout::Pools || self.own_region.is_some()
     }
 
     /// Writes an arm for each of the job's kinds. `init` has one for all.

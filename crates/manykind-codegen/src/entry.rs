@@ -1,7 +1,7 @@
 //! A kernel's entry point, and the ways in which it goes through elements.
 
 use manykind_ir::Slot;
-use manykind_plan::{Layout, Work};
+use manykind_plan::Work;
 
 use crate::arguments::Argument;
 use crate::arm::Arm;
@@ -19,7 +19,8 @@ pub struct Walk {
     pub stride: Option<&'static str>,
     /// Holds the element at each position. Without one, the two are the same.
     pub list: Option<String>,
-    pub pool: Option<String>,
+    /// The pool, or a copy of the element in shared memory.
+    pub own: Option<String>,
 }
 
 impl Kernel<'_> {
@@ -75,7 +76,7 @@ impl Kernel<'_> {
 
     /// `each` has its `position` and `element`. In vector code the position is that of the first lane, and `active`
     /// holds the lanes before the end.
-    pub fn walk(&mut self, Walk { first, end, stride, list, pool }: Walk, each: impl FnOnce(&mut Self)) {
+    pub fn walk(&mut self, Walk { first, end, stride, list, own }: Walk, each: impl FnOnce(&mut Self)) {
         let (index, is_vector) = (self.blueprint.index, self.calls().is_vector());
         let stride = if self.is_gpu() { stride } else { Some(if is_vector { "MK_LANES" } else { "1" }) };
         self.out.lines(&match stride {
@@ -109,20 +110,41 @@ impl Kernel<'_> {
         } else {
             self.out.line(format!("const {index} element = {element};"));
         }
-        let own = if self.blueprint.plan.layout == Layout::Objects { Some(self.object()) } else { pool };
+        let own = own.or_else(|| self.own_region.map(|region| self.whole_element(region, "element")));
         own.into_iter().for_each(|own| self.out.line(format!("char *own = (char *){own};")));
         each(self);
         self.out.line("}");
     }
 
-    /// An entry point that goes through the grid in order. `choose` has `kind`, and the held packets.
-    pub fn entry_over_grid(&mut self, choose: impl FnOnce(&mut Self)) {
+    /// An entry point that goes through the grid in order.
+    pub fn entry_over_grid(&mut self, each: impl FnOnce(&mut Self)) {
         self.entry(|kernel| {
             let walk = kernel.whole_domain();
-            kernel.walk(walk, |kernel| {
-                kernel.load_slots(0, vec![(Slot::KIND, "kind".to_owned())]);
-                kernel.around_held(choose);
-            });
+            let Some(region) = kernel.blueprint.staged_region(kernel.job) else {
+                return kernel.walk(walk, each);
+            };
+            let (block, bytes) =
+                (kernel.blueprint.tuning(kernel.job).block, kernel.blueprint.storage.regions[region].bytes);
+            let (home, count) = (kernel.whole_element(region, "(thread / 32 * 32)"), &walk.end);
+            // A `return` leaves only the lambda, so that the whole warp stores what it has loaded.
+            kernel.out.lines(&format!(
+                "__shared__ __align__(16) char staged[{block} * {bytes}];
+                char *const home = {home}, *const copy = staged + threadIdx.x / 32 * 32 * {bytes};
+                if (thread / 32 * 32 >= {count}) return;
+                copy_warp<{bytes}>(copy, home);
+                __syncwarp();
+                [&] {{"
+            ));
+            kernel.walk(Walk { own: Some(format!("(staged + threadIdx.x * {bytes})")), ..walk }, each);
+            kernel.out.lines(&format!("}}();\n__syncwarp();\ncopy_warp<{bytes}>(home, copy);"));
+        });
+    }
+
+    /// The same, where `choose` has `kind` and the held packets.
+    pub fn entry_with_kind(&mut self, choose: impl FnOnce(&mut Self)) {
+        self.entry_over_grid(|kernel| {
+            kernel.load_slots(0, vec![(Slot::KIND, "kind".to_owned())]);
+            kernel.around_held(choose);
         });
     }
 

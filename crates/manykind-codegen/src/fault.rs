@@ -10,8 +10,8 @@ pub const FAULT_RECORD_WORDS: usize = 2 + 4 * MAX_SHOWN;
 /// A C expression that orders phases in time, given one for the step.
 pub fn moment(model: &Model, work: Work, step: impl FnOnce() -> String) -> String {
     match work {
-        Work::Classify | Work::Init | Work::Regroup(_) => "0".to_owned(),
         Work::Phase(phase) => format!("{} * {} + {}", step(), model.phases.len(), phase + 1),
+        _ => "0".to_owned(),
     }
 }
 

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use manykind_ir::{Invalid, LookupId};
-use manykind_plan::{Blueprint, ControlBlock, Held, Job, Target};
+use manykind_plan::{Blueprint, ControlBlock, Held, Job, Layout, Target};
 
 use crate::arguments::{Argument, RangePart};
 use crate::by_lane::ByLane;
 use crate::dialect::{Dialect, Header};
 use crate::expression::Calls;
+use crate::state::held_struct;
 use crate::writer::Writer;
 use crate::{dispatch, fault};
 
@@ -21,6 +22,8 @@ pub struct Kernel<'a> {
     pub out: Writer,
     pub needs: Needs,
     pub held: Vec<Held>,
+    /// The region whose element an arm finds through `own`, if it is not a pool.
+    pub own_region: Option<usize>,
     /// Whether all lanes run every arm, which masks them.
     pub is_masked: bool,
     /// Whether the code so far needs the element's grid index. A pool's kernel that does not takes no list.
@@ -48,8 +51,14 @@ impl<'a> Kernel<'a> {
             shared_bytes: 0,
         };
         let (out, held) = (Writer::default(), blueprint.held(job));
-        let mut kernel = Self { blueprint, job, out, needs, held, is_masked: false, uses_element: false };
-        kernel.declare_held();
+        let objects = (blueprint.plan.layout == Layout::Objects).then(|| blueprint.storage.regions.len() - 1);
+        let own_region = objects.or(blueprint.staged_region(job));
+        let mut kernel =
+            Self { blueprint, job, out, needs, held, own_region, is_masked: false, uses_element: false };
+        // Virtual functions return theirs, so it is declared with the classes.
+        if !kernel.held.is_empty() && objects.is_none() {
+            kernel.out.lines(&held_struct(&format!("{NAME}_held"), &kernel.held));
+        }
         dispatch::write(&mut kernel)?;
         let mut head = Writer::default();
         head.line("typedef struct {");

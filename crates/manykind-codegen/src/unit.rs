@@ -93,6 +93,8 @@ fn name(model: &Model, job: &Job) -> String {
     let plain = |name: &str| name.chars().filter(char::is_ascii_alphanumeric).take(40).collect::<String>();
     match (job.work, job.domain) {
         (Work::Classify, _) => "mk_classify".to_owned(),
+        (Work::Digest, Domain::Kind(kind)) => format!("mk_digest_{kind}"),
+        (Work::Digest, _) => "mk_digest".to_owned(),
         (Work::Init, _) => "mk_init".to_owned(),
         (Work::Regroup(pass), _) => format!("mk_{pass:?}").to_lowercase(),
         (Work::Phase(phase), Domain::Kind(kind) | Domain::Bin(kind)) => {

@@ -6,13 +6,16 @@ use std::ops::Deref;
 use manykind_ir::{FieldId, Scalar, Slot};
 
 use crate::buffers::Buffers;
+use crate::tuning::CACHED_OPERATIONS;
 use crate::{
     BIN_CHUNK, Bins, Census, ControlBlock, Dispatch, Domain, Layout, Packet, Plan, Problem, Storage, Tuning,
     Work, capacity,
 };
 
-/// A span's state takes about this much, so that it stays in any GPU's L2 cache while its kinds take turns.
-const SPAN_BYTES: usize = 4 << 20;
+/// A span's state takes about this much, so that it stays in the L2 cache while its kinds take turns.
+const SHORT_SPAN_BYTES: usize = 1 << 20;
+/// Large code gets longer spans, so that fewer kinds run at once.
+const LONG_SPAN_BYTES: usize = 4 << 20;
 /// In a shorter span, padding could outgrow the elements.
 const MIN_SPAN: usize = 8 * BIN_CHUNK;
 
@@ -113,7 +116,10 @@ impl Blueprint {
             Dispatch::Kernels | Dispatch::Ranges if self.kinds_change() => None,
             Dispatch::Spans => {
                 let bytes: usize = self.storage.regions.iter().map(|region| region.bytes).sum();
-                Some((SPAN_BYTES / bytes.max(4)).next_power_of_two().max(MIN_SPAN))
+                let is_large =
+                    self.program.sizes.iter().any(|kinds| kinds.iter().sum::<f64>() > CACHED_OPERATIONS);
+                let span_bytes = if is_large { LONG_SPAN_BYTES } else { SHORT_SPAN_BYTES };
+                Some((span_bytes / bytes.max(4)).next_power_of_two().max(MIN_SPAN))
             }
             _ => return None,
         };

@@ -112,7 +112,7 @@ impl Blueprint {
                         };
                         (estimate.operations(), estimate.bytes())
                     }
-                    _ if self.target == Target::Cuda => (20.0, 2.0),
+                    _ if self.target == Target::Cuda => (40.0, 2.0),
                     _ => (1.5 * hardware.lanes as f64, 2.0),
                 };
                 (operations, bytes) =
@@ -214,10 +214,10 @@ impl Estimate<'_> {
         // The cache serves one line of a warp's access at a time.
         let accesses = self.over_kinds(|kind| {
             let lines =
-                |packet: &Packet| self.lines(kind, self.stride(*packet), 2 * LINE) * 4.0 * WARP as f64;
+                |packet: &Packet| self.lines(kind, self.stride(*packet), 2 * LINE) * 16.0 * WARP as f64;
             self.packets(kind).0.iter().map(lines).sum()
         });
-        let is_split = self.job.domain != Domain::Grid || dispatch == Dispatch::Virtual;
+        let is_split = self.job.domain != Domain::Grid;
         let launched = if self.job.domain == Domain::Grid { 1.0 } else { taken };
         ((arms + choosing) * misses + ELEMENT_OPERATIONS * launched).max(if is_split {
             accesses
@@ -298,6 +298,9 @@ impl Estimate<'_> {
                 };
         }
         let tag = if blueprint.plan.layout == Layout::Union || is_listed { 0.0 } else { 1.0 };
-        bytes + tag
+        // A list, or a wait for the whole block, leaves fewer loads in flight.
+        let is_delayed =
+            blueprint.plan.dispatch == Dispatch::Tiles || is_listed && blueprint.plan.layout != Layout::Pools;
+        (bytes + tag) * if is_delayed { 1.15 } else { 1.0 }
     }
 }

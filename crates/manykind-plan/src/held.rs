@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use manykind_ir::Slot;
 
-use crate::{Blueprint, Dispatch, Domain, Job, Packet, Target, Work};
+use crate::{Blueprint, Dispatch, Domain, Job, Layout, Packet, Target, Work};
 
 /// More would crowd out the registers that the arms need.
 const MAX_HELD_BYTES: usize = 128;
@@ -20,14 +20,35 @@ pub struct Held {
 }
 
 impl Blueprint {
+    /// The region of unions or objects, if each warp moves its part through shared memory. Else each field of a
+    /// warp's elements would be stored on its own, to all of the lines that they share.
+    pub fn staged_region(&self, job: &Job) -> Option<usize> {
+        let (Work::Phase(phase), Target::Cuda, Domain::Grid) = (job.work, self.target, job.domain) else {
+            return None;
+        };
+        let region = self.storage.regions.len() - 1;
+        let written = |&kind: &usize| {
+            self.traffic(phase, kind).writes.iter().filter(|packet| packet.region == region).count()
+        };
+        let is_staged = matches!(self.plan.layout, Layout::Union | Layout::Objects)
+            && self.plan.dispatch != Dispatch::Tiles
+            && self.storage.regions[region].bytes <= MAX_HELD_BYTES
+            && job.kinds.iter().map(written).any(|packets| packets > 1);
+        is_staged.then_some(region)
+    }
+
     pub fn held(&self, job: &Job) -> Vec<Held> {
         let (Work::Phase(phase), Target::Cuda) = (job.work, self.target) else { return Vec::new() };
-        // Under `select` every arm runs anyway. Elsewhere, a packet that few kinds use would be moved for nothing.
-        let fewest = if self.plan.dispatch == Dispatch::Select { 1 } else { job.kinds.len().div_ceil(2) };
+        // Under `select` every arm runs anyway, and a staged element is moved whole. Elsewhere, a packet that few
+        // kinds use would be moved for nothing.
+        let fewest = if self.plan.dispatch == Dispatch::Select || self.staged_region(job).is_some() { 1 } else { job.kinds.len().div_ceil(2) };
         let mut room = match self.plan.dispatch {
-            Dispatch::Ifs | Dispatch::Switch | Dispatch::Table | Dispatch::Select | Dispatch::Call => {
-                MAX_HELD_BYTES
-            }
+            Dispatch::Ifs
+            | Dispatch::Switch
+            | Dispatch::Table
+            | Dispatch::Select
+            | Dispatch::Call
+            | Dispatch::Virtual => MAX_HELD_BYTES,
             Dispatch::Tiles => MAX_HELD_BYTES.min(MAX_STAGED_BYTES / self.tuning(job).elements_per_block()),
             _ if job.domain == Domain::Bins => MAX_HELD_BYTES,
             _ => return Vec::new(),

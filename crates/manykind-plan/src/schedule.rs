@@ -16,6 +16,8 @@ pub enum Work {
     Init,
     Phase(usize),
     Regroup(Regroup),
+    /// Sums a hash of the whole state.
+    Digest,
 }
 
 /// The three passes of the counting sort that fills [`crate::Bins`].
@@ -106,21 +108,32 @@ impl Blueprint {
         if self.is_one_shot {
             return Schedule { step: [regroup, step].concat(), ..Schedule::default() };
         }
-        let mut init = Stage::over_grid(Work::Init);
-        if self.plan.layout == Layout::Pools {
-            let of_pool = |kind| Job { work: Work::Init, domain: Domain::Kind(kind), kinds: vec![kind] };
-            init.jobs = census.present().map(of_pool).collect();
-        }
-        Schedule { init: vec![init], prepare: regroup, step }
+        Schedule { init: vec![self.over_state(Work::Init, census)], prepare: regroup, step }
+    }
+
+    /// Work on every element, wherever the layout keeps it.
+    pub fn over_state(&self, work: Work, census: &Census) -> Stage {
+        let kinds = (0..self.model.kinds.len()).filter(|&kind| self.can_occur(kind, census));
+        let jobs = match self.plan.layout {
+            Layout::Pools => {
+                kinds.map(|kind| Job { work, domain: Domain::Kind(kind), kinds: vec![kind] }).collect()
+            }
+            _ => vec![Job { work, domain: Domain::Grid, kinds: kinds.collect() }],
+        };
+        Stage { work, jobs }
+    }
+
+    fn can_occur(&self, kind: usize, census: &Census) -> bool {
+        self.kinds_change() || census.counts[kind] > 0
     }
 
     fn phase_jobs(&self, phase: usize, census: &Census) -> Vec<Job> {
-        let can_occur = |kind: usize| self.kinds_change() || census.counts[kind] > 0;
         let has_work = |kind: usize| {
             !self.program.effects[phase][kind].is_idle() || !self.carried(phase, kind).is_empty()
         };
-        let kinds: Vec<usize> =
-            (0..self.model.kinds.len()).filter(|&kind| can_occur(kind) && has_work(kind)).collect();
+        let kinds: Vec<usize> = (0..self.model.kinds.len())
+            .filter(|&kind| self.can_occur(kind, census) && has_work(kind))
+            .collect();
         let job = |domain, kinds| Job { work: Work::Phase(phase), domain, kinds };
         match (self.plan.dispatch, self.bins()) {
             _ if kinds.is_empty() => Vec::new(),

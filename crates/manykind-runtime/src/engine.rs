@@ -23,7 +23,7 @@ pub struct Engine {
     /// By their number of steps, and by whether they start after an odd number.
     recordings: HashMap<(u64, bool), Box<dyn Recording>>,
     code: Code,
-    resources: Resources,
+    pub(crate) resources: Resources,
     pub(crate) device: Arc<dyn Device>,
     /// If kinds can change, the one that the plan was chosen for.
     census: Census,
@@ -189,11 +189,6 @@ impl Engine {
     /// The bytes of device memory that the state and its index lists take.
     pub fn memory(&self) -> usize {
         self.resources.bytes()
-    }
-
-    /// Equal states have equal digests, whatever their plans.
-    pub fn digest(&self) -> Result<u64> {
-        crate::digest::digest(&self.code.blueprint, &self.census, &self.resources)
     }
 
     /// The components of `field`, for each element that has it, in grid order.

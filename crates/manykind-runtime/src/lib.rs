@@ -7,7 +7,6 @@ mod code;
 mod cpu;
 mod cuda;
 mod device;
-mod digest;
 mod engine;
 mod fields;
 mod planner;

@@ -19,7 +19,7 @@ pub struct Resources {
     columns: Vec<Box<dyn Memory>>,
     /// Until `init` has run.
     pub labels: Option<Arc<dyn Memory>>,
-    pub kinds: Option<Box<dyn Memory>>,
+    pub output: Option<Box<dyn Memory>>,
     /// One buffer for each region, or two with the current one first.
     pub regions: Vec<Vec<Box<dyn Memory>>>,
     /// For each kind that needs one.
@@ -54,7 +54,7 @@ impl Resources {
             faults: device.allocate(8 * FAULT_RECORD_WORDS, 0xff)?,
             columns: upload_columns(device, &inputs)?,
             labels,
-            kinds: None,
+            output: None,
             regions: Vec::new(),
             lists: Vec::new(),
             bins: Vec::new(),
@@ -203,7 +203,7 @@ impl Resources {
             Argument::StepOffset => step_offset,
             Argument::Faults => self.faults.address(),
             Argument::Labels => address(self.labels.as_deref()),
-            Argument::Kinds => address(self.kinds.as_deref()),
+            Argument::Output => address(self.output.as_deref()),
             Argument::Column(column) => self.columns[column.index()].address(),
             Argument::Rows(table) => self.inputs.rows(&blueprint.model, table) as u64,
             Argument::Shape(axis) => extent(axis).into(),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use manykind_codegen::DIGEST_WORDS;
 use manykind_ir::{Array, FieldId, Inputs};
 use manykind_plan::{Blueprint, Census, Plan, Problem, Schedule, Stage, Work};
 
@@ -43,10 +44,10 @@ impl Start {
         let schedule = Schedule { init: vec![Stage::over_grid(Work::Classify)], ..Schedule::default() };
         let code = Code::new(&*device, Blueprint::new(&problem, Plan::PLAIN), schedule)?;
         let mut resources = Resources::new(&*device, &code.blueprint, inputs.clone(), labels.clone())?;
-        resources.kinds = Some(device.allocate(elements, 0)?);
+        resources.output = Some(device.allocate(elements, 0)?);
         code.run(&code.schedule.init, &mut resources, &Census::scattered(vec![0; kinds]))?;
         let mut map = vec![0; elements];
-        resources.kinds.map_or(Ok(()), |kinds| kinds.read(0, &mut map))?;
+        resources.output.map_or(Ok(()), |kinds| kinds.read(0, &mut map))?;
         Ok(Self {
             census: Census::of(&map, kinds),
             map,
@@ -90,5 +91,29 @@ impl Start {
         let mut engine = Engine::new(self.device.clone(), code, resources, census.clone());
         self.loads.iter().try_for_each(|(field, values)| engine.write(*field, values))?;
         Ok(engine)
+    }
+
+    /// One number for the state of an engine that this has started. Equal states have equal ones, whatever their plans.
+    pub fn digest(&self, engine: &mut Engine) -> Result<u64> {
+        let (device, blueprint, census) = (&*self.device, engine.code().blueprint.clone(), &self.census);
+        let schedule =
+            Schedule { init: vec![blueprint.over_state(Work::Digest, census)], ..Schedule::default() };
+        let (code, resources) = (Code::new(device, blueprint, schedule)?, &mut engine.resources);
+        // The steps' own lists must stay where they are.
+        let (own_lists, listed) = (std::mem::take(&mut resources.lists), code.listed(&code.schedule.init));
+        let summed = device.allocate(8 * DIGEST_WORDS, 0).and_then(|output| {
+            resources.output = Some(output);
+            resources.make_lists(device, &code.blueprint, &self.map, census, &listed)?;
+            code.run(&code.schedule.init, resources, census)
+        });
+        resources.lists = own_lists;
+        let mut words = [0u64; DIGEST_WORDS];
+        summed.and(
+            resources
+                .output
+                .take()
+                .map_or(Ok(()), |output| output.read(0, bytemuck::cast_slice_mut(&mut words))),
+        )?;
+        Ok(words.into_iter().fold(0, u64::wrapping_add))
     }
 }

@@ -135,7 +135,7 @@ impl Race<'_> {
         let (plan, predicted) =
             (Plan(blueprint.plan), blueprint.estimate(&self.start.census, self.start.device.hardware()));
         engine.step(0, steps)?;
-        let digest = engine.digest()?;
+        let digest = self.start.digest(&mut engine)?;
         let (other, expected) = *self.first.get_or_insert((plan, digest));
         if digest != expected {
             return Err(manykind_runtime::Error::Device(format!(

@@ -45,10 +45,13 @@ fn ifs_tests_each_kind_where_switch_searches() {
 
 #[test]
 fn select_branches_only_at_the_end_of_the_grid() {
-    for layout in ["union", "columns", "packets"] {
-        assert_eq!(branches(&ptx(&format!("select/{layout}"))), 1, "{layout}");
-    }
+    assert_eq!([branches(&ptx("select/columns")), branches(&ptx("select/packets"))], [1, 1]);
     assert!(branches(&ptx("switch/packets")) > 6);
+    // A warp's copy of its unions has branches too, but no more for six kinds than for one.
+    let of_union = |kinds| {
+        branches(emit(&model(kinds, 6), Stage::Ptx, "select/union").split_once(".entry mk_0_").unwrap().1)
+    };
+    assert_eq!(of_union(6), of_union(1));
 }
 
 #[test]

@@ -11,7 +11,8 @@ pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
     } else {
         (format!("{NAME}_held"), format!(", {NAME}_held held"), ", held", "return held;\n", "held = ")
     };
-    let parameters = format!("const {NAME}_args *a, {index} element{parameter}");
+    let (own_parameter, own) = if kernel.has_own() { (", char *own", ", own") } else { ("", "") };
+    let parameters = format!("const {NAME}_args *a, {index} element{own_parameter}{parameter}");
     let mut table = vec!["0".to_owned(); kernel.blueprint.model.kinds.len()];
     for (number, arm) in arms.iter().enumerate() {
         let name = format!("{NAME}_call{number}");
@@ -32,8 +33,8 @@ pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
     } else {
         String::new()
     };
-    kernel.entry_over_grid(|kernel| {
-        kernel.out.line(format!("{test}{take}{NAME}_table[kind](a, element{argument});"))
+    kernel.entry_with_kind(|kernel| {
+        kernel.out.line(format!("{test}{take}{NAME}_table[kind](a, element{own}{argument});"))
     });
     Ok(())
 }

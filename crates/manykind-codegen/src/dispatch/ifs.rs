@@ -6,7 +6,7 @@ use crate::kernel::Kernel;
 
 pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
     let arms = kernel.arms()?;
-    kernel.entry_over_grid(|kernel| {
+    kernel.entry_with_kind(|kernel| {
         // With `else`, the compiler would turn the chain into its `switch`.
         for arm in arms {
             let tests: Vec<String> = arm.kinds.iter().map(|kind| format!("kind == {kind}")).collect();

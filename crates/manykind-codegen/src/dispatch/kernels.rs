@@ -16,7 +16,7 @@ pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
             Domain::Bin(_) => through_bin(kernel),
             Domain::Kind(_) => Walk {
                 list: kernel.needs_list().then(|| kernel.argument(Argument::List)),
-                pool: kernel.has_own().then(|| kernel.argument(Argument::Pool)),
+                own: kernel.has_own().then(|| kernel.argument(Argument::Pool)),
                 ..kernel.whole_domain()
             },
             _ => kernel.whole_domain(),
@@ -42,6 +42,6 @@ fn through_bin(kernel: &mut Kernel) -> Walk {
         end,
         stride: Some("gridDim.x * blockDim.x"),
         list: Some(kernel.argument(Argument::BinList)),
-        pool: None,
+        own: None,
     }
 }

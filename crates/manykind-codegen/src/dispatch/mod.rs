@@ -23,6 +23,10 @@ pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
             regroup::write(kernel, pass);
             Ok(())
         }
+        (Work::Digest, _) => {
+            crate::digest::write(kernel);
+            Ok(())
+        }
         // `init` has no kind to dispatch on.
         (Work::Classify | Work::Init, _) | (_, Dispatch::Kernels) => kernels::write(kernel),
         (_, Dispatch::Ifs) => ifs::write(kernel),

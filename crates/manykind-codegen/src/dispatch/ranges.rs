@@ -43,7 +43,7 @@ fn through_ranges(kernel: &mut Kernel) -> Walk {
         end,
         stride: None,
         list: kernel.needs_list().then(|| kernel.ranges(RangePart::Lists) + "[range]"),
-        pool: kernel.has_own().then(|| kernel.ranges(RangePart::Pools) + "[range]"),
+        own: kernel.has_own().then(|| kernel.ranges(RangePart::Pools) + "[range]"),
     }
 }
 

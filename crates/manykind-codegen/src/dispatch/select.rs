@@ -9,7 +9,7 @@ pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
     kernel.vectorise(false);
     kernel.is_masked = true;
     let (arms, calls) = (kernel.arms()?, kernel.calls());
-    kernel.entry_over_grid(|kernel| {
+    kernel.entry_with_kind(|kernel| {
         if calls.is_vector() {
             kernel.out.line("const vbool present = active;");
         }

@@ -7,6 +7,6 @@ use crate::kernel::Kernel;
 pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
     let arms = kernel.arms()?;
     let idle = if kernel.is_gpu() { "default: return;" } else { "" };
-    kernel.entry_over_grid(|kernel| kernel.switch("kind", &arms, |kind| kind, idle));
+    kernel.entry_with_kind(|kernel| kernel.switch("kind", &arms, |kind| kind, idle));
     Ok(())
 }

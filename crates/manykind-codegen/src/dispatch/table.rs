@@ -17,6 +17,6 @@ pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
         cases += &format!("{} return;\n", own_case(kind));
     }
     cases += "default: __builtin_unreachable();";
-    kernel.entry_over_grid(|kernel| kernel.switch("kind", &[], |kind| kind, &cases));
+    kernel.entry_with_kind(|kernel| kernel.switch("kind", &[], |kind| kind, &cases));
     Ok(())
 }

@@ -1,28 +1,34 @@
 //! `virtual`: each element is a C++ object of its kind's class, and each phase is a virtual function.
+//! It reads the object's fields through `this`, and returns the held ones for all lanes to store together.
 
 use manykind_ir::Invalid;
 use manykind_plan::{Blueprint, Job, Work};
 
 use crate::kernel::{Kernel, NAME};
+use crate::state::held_struct;
 use crate::writer::Writer;
 
 /// An object's fields follow its vtable pointer, where the layout puts them.
 pub fn classes(blueprint: &Blueprint, jobs: &[Job]) -> String {
+    let phases = || {
+        jobs.iter()
+            .filter_map(|job| if let Work::Phase(phase) = job.work { Some((phase, job)) } else { None })
+    };
     let method =
-        |phase: usize| format!("__device__ virtual void phase{phase}(const void *, {})", blueprint.index);
+        |phase| format!("__device__ virtual mk_held{phase} phase{phase}(const void *, {})", blueprint.index);
     let mut out = Writer::default();
+    phases()
+        .for_each(|(phase, job)| out.lines(&held_struct(&format!("mk_held{phase}"), &blueprint.held(job))));
     out.lines(
         "\nstruct mk_object {\nstatic __device__ void *operator new(size_t, char *place) { return place; }",
     );
-    (0..blueprint.model.phases.len()).for_each(|phase| out.line(format!("{} {{}}", method(phase))));
+    phases().for_each(|(phase, _)| out.line(format!("{};", method(phase))));
     out.line("};");
     for (kind, name) in blueprint.model.kinds.iter().enumerate() {
         out.lines(&format!("\n// {name}\nstruct mk_kind{kind} : mk_object {{"));
-        for job in jobs.iter().filter(|job| job.kinds.contains(&kind)) {
-            if let Work::Phase(phase) = job.work {
-                out.line(format!("{} override;", method(phase)));
-            }
-        }
+        phases()
+            .filter(|(_, job)| job.kinds.contains(&kind))
+            .for_each(|(phase, _)| out.line(format!("{} override;", method(phase))));
         out.line("};");
     }
     out.finish()
@@ -30,22 +36,27 @@ pub fn classes(blueprint: &Blueprint, jobs: &[Job]) -> String {
 
 pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
     let (Work::Phase(phase), index) = (kernel.job.work, kernel.blueprint.index) else { return Ok(()) };
-    for arm in kernel.arms()? {
-        for kind in arm.kinds {
-            kernel.out.lines(&format!(
-                "\n__device__ void mk_kind{kind}::phase{phase}(const void *given, {index} element) {{
-                const {NAME}_args *a = (const {NAME}_args *)given;
-                const {index} position = element;
-                char *own = (char *)this;
-                {}
-                }}",
-                arm.call
-            ));
-        }
+    kernel.out.line(format!("typedef mk_held{phase} {NAME}_held;"));
+    let arms = kernel.arms()?;
+    let overrides = arms
+        .iter()
+        .flat_map(|arm| arm.kinds.iter().map(|kind| (format!("mk_kind{kind}"), arm.call.as_str())));
+    // The base class does nothing, for the kinds that have nothing to do.
+    for (class, call) in [("mk_object".to_owned(), "")].into_iter().chain(overrides) {
+        kernel.out.lines(&format!(
+            "\n__device__ {NAME}_held {class}::phase{phase}(const void *given, {index} element) {{
+            const {NAME}_args *a = (const {NAME}_args *)given;
+            const {index} position = element;
+            char *own = (char *)this;"
+        ));
+        kernel.load_held(|kernel, number| kernel.in_memory(number, false));
+        kernel
+            .out
+            .lines(&format!("{call}\nreturn {};\n}}", if kernel.held.is_empty() { "{}" } else { "held" }));
     }
-    kernel.entry(|kernel| {
-        let walk = kernel.whole_domain();
-        kernel.walk(walk, |kernel| kernel.out.line(format!("((mk_object *)own)->phase{phase}(a, element);")));
+    kernel.entry_over_grid(|kernel| {
+        kernel.out.line(format!("const {NAME}_held held = ((mk_object *)own)->phase{phase}(a, element);"));
+        kernel.store_held(|kernel, number| kernel.in_memory(number, true));
     });
     Ok(())
 }

@@ -1,19 +1,18 @@
 //! The packets that the dispatch method loads before the arms, and stores after them.
 
+use manykind_plan::Held;
+
 use super::mover;
 use crate::kernel::{Kernel, NAME};
 
-impl Kernel<'_> {
-    pub fn declare_held(&mut self) {
-        if !self.held.is_empty() {
-            self.out.lines(&format!("\nstruct {NAME}_held {{"));
-            for (number, held) in self.held.iter().enumerate() {
-                self.out.line(format!("{} packet{number};", mover(held.packet.size, held.packet.is_packed)));
-            }
-            self.out.line("};");
-        }
-    }
+pub fn held_struct(name: &str, held: &[Held]) -> String {
+    let member = |(number, held): (usize, &Held)| {
+        format!("{} packet{number};\n", mover(held.packet.size, held.packet.is_packed))
+    };
+    format!("\nstruct {name} {{\n{}}};", held.iter().enumerate().map(member).collect::<String>())
+}
 
+impl Kernel<'_> {
     /// The element's own copy of the held packet with this number.
     pub fn in_memory(&mut self, number: usize, is_written: bool) -> String {
         let packet = self.held[number].packet;

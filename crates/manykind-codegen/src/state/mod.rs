@@ -4,6 +4,8 @@ mod held;
 mod scalar;
 mod vector;
 
+pub use held::held_struct;
+
 use manykind_ir::Slot;
 use manykind_plan::{Layout, Packet, Work};
 
@@ -48,24 +50,19 @@ impl Kernel<'_> {
         self.column(self.blueprint.storage.address(0, Slot::KIND).packet, false)
     }
 
-    fn objects_region(&self) -> Option<usize> {
-        (self.blueprint.plan.layout == Layout::Objects).then(|| self.blueprint.storage.regions.len() - 1)
-    }
-
-    /// Where this element's object is.
-    pub fn object(&mut self) -> String {
-        let regions = &self.blueprint.storage.regions;
+    /// Where the element `at` is, in a region of unions or objects.
+    pub fn whole_element(&mut self, region: usize, at: &str) -> String {
         format!(
-            "({} + (u64)element * {})",
-            self.region(regions.len() - 1, false),
-            regions[regions.len() - 1].bytes
+            "({} + (u64){at} * {})",
+            self.region(region, false),
+            self.blueprint.storage.regions[region].bytes
         )
     }
 
     /// Where the packet is: in a pool, that of `position`; in the grid, that of the element `at`.
     fn address(&mut self, packet: Packet, at: &str, is_written: bool) -> String {
         let (region, size) = (&self.blueprint.storage.regions[packet.region], packet.size);
-        if self.objects_region() == Some(packet.region) {
+        if self.own_region == Some(packet.region) {
             return format!("own + {}", packet.offset);
         }
         if let (Some(group), Some(_)) = (region.group, region.pool) {
@@ -91,12 +88,13 @@ impl Kernel<'_> {
     /// Stores each slot from a C expression. In masked code, only where `when` holds.
     pub fn store_slots(&mut self, kind: usize, slots: Vec<(Slot, String)>, when: &str) {
         if self.job.work == Work::Classify {
-            let map = self.argument(Argument::Kinds);
+            let map = self.argument(Argument::Output);
             slots.iter().for_each(|(_, kind)| self.out.line(format!("{map}[element] = {kind};")));
         } else if self.calls().is_vector() {
             slots.iter().for_each(|(slot, value)| self.store_vector(kind, *slot, value, when));
         } else {
-            if self.objects_region().is_some() && slots.iter().any(|slot| slot.0 == Slot::KIND) {
+            if self.blueprint.plan.layout == Layout::Objects && slots.iter().any(|slot| slot.0 == Slot::KIND)
+            {
                 self.out.line(format!("new (own) mk_kind{kind};"));
             }
             self.store_scalars(kind, slots, self.is_masked.then_some(when));

@@ -51,6 +51,8 @@ impl Cuda {
             ));
         }
         let context = CudaContext::new(0)?;
+        // The driver's primary context takes a good part of a second to make, so it stays, as CUDA's runtime keeps it.
+        std::mem::forget(context.clone());
         // SAFETY: each allocation is used on one stream only, so it needs no events to order its uses.
         unsafe { context.disable_event_tracking() };
         let (major, minor) = context.compute_capability()?;

@@ -1,0 +1,53 @@
+//! A kernel that sums a hash of each element's index and slots. The sum is the same in every layout.
+
+use manykind_ir::{Scalar, Slot};
+use manykind_plan::Domain;
+
+use crate::arguments::Argument;
+use crate::dialect::literal;
+use crate::entry::Walk;
+use crate::expression::Calls;
+use crate::kernel::Kernel;
+
+/// The sum is spread over this many words, so that threads seldom add to the same one.
+pub const DIGEST_WORDS: usize = 1024;
+
+pub fn write(kernel: &mut Kernel) {
+    kernel.entry(|kernel| {
+        let mut walk = kernel.whole_domain();
+        let is_pool = kernel.job.domain != Domain::Grid;
+        if is_pool {
+            walk = Walk {
+                list: Some(kernel.argument(Argument::List)),
+                own: Some(kernel.argument(Argument::Pool)),
+                ..walk
+            };
+        }
+        kernel.out.line("u64 sum = 0;");
+        kernel.walk(walk, |kernel| {
+            kernel.load_slots(0, vec![(Slot::KIND, "kind".to_owned())]);
+            kernel.out.lines("u64 hash = mix(mix(~(u64)element) ^ kind);\nswitch (kind) {");
+            kernel.job.kinds.iter().for_each(|&kind| hash_slots(kernel, kind));
+            kernel.out.lines("}\nsum += hash;");
+        });
+        let (words, place) =
+            (kernel.argument(Argument::Output), if kernel.is_gpu() { "thread" } else { "0" });
+        kernel.out.line(format!("add_shared((u64 *){words} + {place} % {DIGEST_WORDS}, sum);"));
+    });
+}
+
+fn hash_slots(kernel: &mut Kernel, kind: usize) {
+    let model = &kernel.blueprint.model;
+    let slots = model.slots_of(kind).filter(|&slot| slot != Slot::KIND).enumerate();
+    let slots: Vec<(Slot, String)> = slots.map(|(number, slot)| (slot, format!("own{number}"))).collect();
+    kernel.out.line(format!("case {kind}: {{"));
+    kernel.load_slots(kind, slots.clone());
+    for (slot, name) in slots {
+        let (ty, nan) = (model.slot_type(slot), literal(Scalar::U64, u64::MAX));
+        kernel.out.line(format!(
+            "hash = mix(hash ^ ({name} != {name} ? {nan} : {}));",
+            Calls::SCALAR.to_bits(ty, &name)
+        ));
+    }
+    kernel.out.line("} break;");
+}
