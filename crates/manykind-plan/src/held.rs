@@ -41,7 +41,11 @@ impl Blueprint {
         let (Work::Phase(phase), Target::Cuda) = (job.work, self.target) else { return Vec::new() };
         // Under `select` every arm runs anyway, and a staged element is moved whole. Elsewhere, a packet that few
         // kinds use would be moved for nothing.
-        let fewest = if self.plan.dispatch == Dispatch::Select || self.staged_region(job).is_some() { 1 } else { job.kinds.len().div_ceil(2) };
+        let fewest = if self.plan.dispatch == Dispatch::Select || self.staged_region(job).is_some() {
+            1
+        } else {
+            job.kinds.len().div_ceil(2)
+        };
         let mut room = match self.plan.dispatch {
             Dispatch::Ifs
             | Dispatch::Switch

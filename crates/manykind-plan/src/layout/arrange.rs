@@ -99,9 +99,13 @@ impl Arranger<'_> {
             let mut placed = BTreeMap::new();
             for slot in this.unplaced(owner) {
                 let size = this.size(slot);
-                let packet = Packet { region, offset: end.next_multiple_of(size), size, is_packed: false };
-                placed.insert(slot, Address { packet, within: 0 });
-                (end, alignment) = (packet.offset + size, alignment.max(size));
+                // An object is aligned to its pointer, so its words can move in pairs.
+                let (offset, room) =
+                    (end.next_multiple_of(size), if size >= WORD { size.max(header) } else { size });
+                let packet =
+                    Packet { region, offset: offset / room * room, size: room, is_packed: room == header };
+                placed.insert(slot, Address { packet, within: offset % room });
+                (end, alignment) = (offset + size, alignment.max(size));
             }
             (placed, end)
         };
