@@ -14,7 +14,8 @@ ELEMENTS = 1 << 25
 TWINS = {
     "ifs/packets": "ifs",
     "switch/packets": "switch",
-    "switch/union": "variant",
+    # libcu++'s `visit` is a chain of ifs.
+    "ifs/union": "variant",
     "select/packets": "mask",
     "call/packets": "fnptr",
     "virtual/objects": "virtual",

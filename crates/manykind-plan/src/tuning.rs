@@ -40,8 +40,9 @@ impl Blueprint {
         match self.plan.dispatch {
             Dispatch::Tiles if sizes.clone().sum::<f64>() > CACHED_OPERATIONS => Tuning::TILES[2],
             Dispatch::Tiles => Tuning::TILES[0],
-            // Long code takes many registers, and small blocks then fill a multiprocessor more evenly.
-            _ if sizes.fold(0.0, f64::max) > CACHED_OPERATIONS / 4.0 => {
+            // Long code takes many registers, and small blocks then fill a multiprocessor more evenly. In a launch
+            // of several kinds, they would also bring more kinds' code to it.
+            Dispatch::Kernels if sizes.fold(0.0, f64::max) > CACHED_OPERATIONS / 4.0 => {
                 Tuning { block: 128, ..Tuning::PLAIN }
             }
             _ => Tuning::PLAIN,
