@@ -20,6 +20,8 @@ pub struct Stopwatch {
 
 impl Stopwatch {
     pub const CAREFUL: Self = Self { sample_seconds: 0.004, samples: 7, steps: None };
+    /// A CPU is shared with other programs, so its times scatter more.
+    pub const PATIENT: Self = Self { samples: 21, ..Self::CAREFUL };
     pub(crate) const QUICK: Self = Self { sample_seconds: 0.002, samples: FEWEST_SAMPLES, steps: None };
 
     /// About how long it takes to time steps of this length.
@@ -27,33 +29,65 @@ impl Stopwatch {
         (self.samples + 2) as f64 * step_seconds.max(1.5 * self.sample_seconds)
     }
 
-    /// The least, median and greatest seconds per step. The next step has the number `next`.
-    pub fn time(&mut self, engine: &mut Engine, mut next: u64) -> Result<[f64; 3]> {
-        let kinds_change = engine.code().blueprint.kinds_change();
-        let mut run = |steps: u64| {
-            let start = Instant::now();
-            engine.step(next, steps)?;
-            next += steps;
-            Ok::<_, crate::Error>(start.elapsed().as_secs_f64())
-        };
-        // These runs also record the steps, and warm the caches. One step has a recording for each parity.
-        let mut steps = 1;
-        run(1)?;
-        loop {
-            let is_long_enough = run(steps)? >= self.sample_seconds || steps == MAX_SAMPLE_STEPS;
-            if self.steps.map_or(is_long_enough, |known| steps == known) {
-                break;
+    /// For each engine, the least, median and greatest seconds per step. Their next step has the number `next`.
+    /// They take turns, so that whatever else the machine is doing slows all alike.
+    pub fn time(&mut self, engines: &mut [&mut Engine], next: u64) -> Result<Vec<[f64; 3]>> {
+        let take_turns = engines.len() > 1;
+        let mut runners = Vec::new();
+        for engine in engines {
+            let mut runner = Runner { engine, next, steps: 1, samples: Vec::new(), spent: 0.0 };
+            self.calibrate(&mut runner)?;
+            runners.push(runner);
+        }
+        for round in 0..self.samples {
+            for runner in
+                runners.iter_mut().filter(|runner| round < FEWEST_SAMPLES || runner.spent < PATIENCE_SECONDS)
+            {
+                // The others have had the caches since its last turn, which shows in a sample of short steps.
+                if take_turns && runner.steps > 1 {
+                    runner.run()?;
+                }
+                let seconds = runner.run()?;
+                runner.samples.push(seconds / runner.steps as f64);
+                runner.spent += seconds;
             }
-            steps *= 2;
         }
-        self.steps = kinds_change.then_some(steps);
-        let (start, mut samples) = (Instant::now(), Vec::new());
-        while samples.len()
-            < if start.elapsed().as_secs_f64() < PATIENCE_SECONDS { self.samples } else { FEWEST_SAMPLES }
-        {
-            samples.push(run(steps)? / steps as f64);
+        let summary = |Runner { mut samples, .. }| {
+            samples.sort_by(f64::total_cmp);
+            [0, samples.len() / 2, samples.len() - 1].map(|rank| samples[rank])
+        };
+        Ok(runners.into_iter().map(summary).collect())
+    }
+
+    /// Finds the steps of a sample. These runs also record them, and warm the caches.
+    fn calibrate(&mut self, runner: &mut Runner) -> Result<()> {
+        // One step has a recording for each parity.
+        runner.run()?;
+        loop {
+            let is_long_enough = runner.run()? >= self.sample_seconds || runner.steps == MAX_SAMPLE_STEPS;
+            if self.steps.map_or(is_long_enough, |known| runner.steps == known) {
+                self.steps = runner.engine.code().blueprint.kinds_change().then_some(runner.steps);
+                return Ok(());
+            }
+            runner.steps *= 2;
         }
-        samples.sort_by(f64::total_cmp);
-        Ok([0, samples.len() / 2, samples.len() - 1].map(|rank| samples[rank]))
+    }
+}
+
+struct Runner<'a> {
+    engine: &'a mut Engine,
+    next: u64,
+    /// In one sample.
+    steps: u64,
+    samples: Vec<f64>,
+    spent: f64,
+}
+
+impl Runner<'_> {
+    fn run(&mut self) -> Result<f64> {
+        let start = Instant::now();
+        self.engine.step(self.next, self.steps)?;
+        self.next += self.steps;
+        Ok(start.elapsed().as_secs_f64())
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use manykind_codegen::generate;
 use manykind_plan::{Blueprint, Problem, Target};
-use manykind_runtime::{Cpu, Engine, Nvrtc, Start, Stopwatch};
+use manykind_runtime::{Code, Cpu, Engine, Nvrtc, Planner, Start, Stopwatch};
 use rayon::prelude::*;
 
 use crate::{Device, Error, Model, Plan, Setup};
@@ -71,21 +71,12 @@ impl Setup {
         let start = setup.survey(opened)?;
         let codes =
             plans.par_iter().with_max_len(1).map(|&plan| start.compile(Blueprint::new(&problem, plan)));
-        let mut race = Race { start: &start, steps, stopwatch: Stopwatch::CAREFUL, first: None };
-        let mut timings = Vec::new();
-        for code in codes.collect::<Result<Vec<_>, _>>()? {
-            starting(Plan(code.blueprint.plan));
-            match start.engine(code) {
-                // A plan that does not fit has no time. If none does, the planner says so below.
-                Err(manykind_runtime::Error::Memory { .. }) => {}
-                engine => {
-                    timings.push(engine.and_then(|engine| race.time(engine)).map_err(setup.describer())?)
-                }
-            }
-        }
+        let codes = codes.collect::<Result<Vec<_>, _>>()?;
+        let mut timings = Race::new(&start, steps)
+            .run(codes, setup.planner(&start.device), &mut starting)
+            .map_err(setup.describer())?;
+        let auto = timings.remove(0);
         timings.sort_by(|a, b| a.median.total_cmp(&b.median));
-        let auto = setup.planner(&start.device).start(&start).and_then(|engine| race.time(engine));
-        let auto = auto.map_err(setup.describer())?;
         let live_bytes = Blueprint::new(&problem, auto.plan.0).live_bytes(&start.census);
         let (floor, elements) = (copy_seconds(&start, live_bytes)?, start.census.elements());
         Ok(Bench {
@@ -127,13 +118,43 @@ struct Race<'a> {
     stopwatch: Stopwatch,
     /// The first plan, and the digest of its state.
     first: Option<(Plan, u64)>,
+    /// Checked, and yet to be timed.
+    waiting: Vec<Engine>,
+    timings: Vec<Timing>,
 }
 
-impl Race<'_> {
-    fn time(&mut self, mut engine: Engine) -> manykind_runtime::Result<Timing> {
-        let (blueprint, steps) = (&engine.code().blueprint, self.steps);
-        let (plan, predicted) =
-            (Plan(blueprint.plan), blueprint.estimate(&self.start.census, self.start.device.hardware()));
+impl<'a> Race<'a> {
+    fn new(start: &'a Start, steps: u64) -> Self {
+        let stopwatch =
+            if start.problem.target == Target::Cpu { Stopwatch::PATIENT } else { Stopwatch::CAREFUL };
+        Self { start, steps, stopwatch, first: None, waiting: Vec::new(), timings: Vec::new() }
+    }
+
+    /// The planner's timing comes first. A plan that does not fit has none.
+    fn run(
+        mut self,
+        codes: Vec<Code>,
+        mut planner: Planner,
+        starting: &mut dyn FnMut(Plan),
+    ) -> manykind_runtime::Result<Vec<Timing>> {
+        self.enter(planner.start(self.start)?)?;
+        for code in codes {
+            // On the CPU, as many plans as fit are timed in turns. A GPU's times hardly scatter.
+            let has_room = code.blueprint.memory(&self.start.census) <= self.start.device.free_memory()? / 2;
+            if self.start.problem.target != Target::Cpu || !has_room {
+                self.time_waiting()?;
+            }
+            starting(Plan(code.blueprint.plan));
+            match self.start.engine(code) {
+                Err(manykind_runtime::Error::Memory { .. }) => {}
+                engine => self.enter(engine?)?,
+            }
+        }
+        self.time_waiting().map(|()| self.timings)
+    }
+
+    fn enter(&mut self, mut engine: Engine) -> manykind_runtime::Result<()> {
+        let (plan, steps) = (Plan(engine.code().blueprint.plan), self.steps);
         engine.step(0, steps)?;
         let digest = self.start.digest(&mut engine)?;
         let (other, expected) = *self.first.get_or_insert((plan, digest));
@@ -142,8 +163,25 @@ impl Race<'_> {
                 "internal error: after {steps} steps, the plans `{plan}` and `{other}` have different results"
             )));
         }
-        let [least, median, greatest] = self.stopwatch.time(&mut engine, steps)?;
-        Ok(Timing { plan, median, least, greatest, predicted, memory: engine.memory() })
+        self.waiting.push(engine);
+        Ok(())
+    }
+
+    fn time_waiting(&mut self) -> manykind_runtime::Result<()> {
+        let times = self.stopwatch.time(&mut self.waiting.iter_mut().collect::<Vec<_>>(), self.steps)?;
+        for (engine, [least, median, greatest]) in self.waiting.drain(..).zip(times) {
+            let blueprint = &engine.code().blueprint;
+            let predicted = blueprint.estimate(&self.start.census, self.start.device.hardware());
+            self.timings.push(Timing {
+                plan: Plan(blueprint.plan),
+                median,
+                least,
+                greatest,
+                predicted,
+                memory: engine.memory(),
+            });
+        }
+        Ok(())
     }
 }
 
@@ -155,6 +193,6 @@ fn copy_seconds(beside: &Start, bytes: usize) -> Result<f64, Error> {
     let start = copy.survey(beside.device.clone())?;
     let mut engine =
         start.engine(start.compile(Blueprint::new(&start.problem, "kernels/pools".parse()?))?)?;
-    let [_, median, _] = { Stopwatch::CAREFUL }.time(&mut engine, 0)?;
+    let [_, median, _] = { Stopwatch::CAREFUL }.time(&mut [&mut engine], 0)?[0];
     Ok(median * bytes as f64 / (elements * COPY_BYTES) as f64)
 }

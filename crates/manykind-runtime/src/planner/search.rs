@@ -12,6 +12,9 @@ const BUDGET: f64 = 0.1;
 const WORTH_TUNING_SECONDS: f64 = 30e-6;
 /// Less of a gain than this could be noise.
 const GAIN: f64 = 0.98;
+/// Other programs disturb a CPU's times, so each plan within this ratio of the best is timed in several rounds.
+const CPU_ROUNDS: usize = 4;
+const CONTENDER: f64 = 2.0;
 const PROFILED_STEPS: u64 = 3;
 
 /// Where candidates are timed.
@@ -43,6 +46,11 @@ pub fn compile_seconds(blueprint: &Blueprint) -> f64 {
     0.1 + 3e-4 * blueprint.program.sizes.iter().flatten().sum::<f64>()
 }
 
+/// The first of the least times.
+fn fastest(times: &[f64]) -> usize {
+    (0..times.len()).min_by(|&a, &b| times[a].total_cmp(&times[b])).unwrap_or(0)
+}
+
 impl Search {
     pub fn new(first_step: u64, horizon: u64, reset_seconds: f64) -> Self {
         Self { first_step, horizon, reset_seconds, began: Instant::now(), stopwatch: Stopwatch::QUICK }
@@ -62,33 +70,44 @@ impl Search {
 
     /// `candidates` have their predicted seconds per step, and are not empty. The bed is left in any state.
     pub fn run(mut self, bed: &mut dyn Bed, candidates: &[(Blueprint, f64)]) -> Verdict {
-        let mut verdict = Verdict { blueprint: candidates[0].0.clone(), timed: 0, is_complete: true };
-        let (mut best, mut scale) = (f64::INFINITY, 1.0);
-        for (blueprint, predicted) in candidates {
-            if !self.can_afford(blueprint, scale * predicted, best) {
-                return Verdict { is_complete: false, ..verdict };
-            }
-            match self.time(bed, blueprint) {
-                Ok(seconds) if seconds < best => {
-                    (best, scale) = (seconds, seconds / predicted);
-                    verdict.blueprint = blueprint.clone();
+        let mut times = vec![f64::INFINITY; candidates.len()];
+        let mut is_complete = self.race(bed, candidates, &mut times);
+        let (winner, timed) = (fastest(&times), times.iter().filter(|time| time.is_finite()).count());
+        let (mut blueprint, seconds) = (candidates[winner].0.clone(), times[winner]);
+        if is_complete && blueprint.target == Target::Cuda && seconds >= WORTH_TUNING_SECONDS {
+            is_complete = self.tune(bed, &mut blueprint, seconds).unwrap_or(false);
+        }
+        Verdict { blueprint, timed, is_complete }
+    }
+
+    /// Fills in each candidate's least seconds per step, and says whether it got to the end.
+    fn race(&mut self, bed: &mut dyn Bed, candidates: &[(Blueprint, f64)], times: &mut [f64]) -> bool {
+        let rounds = if candidates[0].0.target == Target::Cpu { CPU_ROUNDS } else { 1 };
+        for round in 0..rounds {
+            for (place, (blueprint, predicted)) in candidates.iter().enumerate() {
+                let (leader, best) = (fastest(times), times[fastest(times)]);
+                if round > 0 && times[place] > CONTENDER * best {
+                    continue;
                 }
-                Ok(_) => {}
-                // Every plan would meet it, and the run itself reports it if it gets that far.
-                Err(Error::Fault(_)) => return Verdict { is_complete: false, ..verdict },
-                // This device cannot run this plan.
-                Err(_) => continue,
+                if best.is_finite()
+                    && !self.can_afford(blueprint, best * predicted / candidates[leader].1, best)
+                {
+                    return false;
+                }
+                match self.time(bed, blueprint) {
+                    Ok(seconds) => times[place] = times[place].min(seconds),
+                    // Every plan would meet it, and the run itself reports it if it gets that far.
+                    Err(Error::Fault(_)) => return false,
+                    // This device cannot run this plan.
+                    Err(_) => {}
+                }
             }
-            verdict.timed += 1;
         }
-        if verdict.blueprint.target == Target::Cuda && best >= WORTH_TUNING_SECONDS {
-            verdict.is_complete = self.tune(bed, &mut verdict.blueprint, best).unwrap_or(false);
-        }
-        verdict
+        true
     }
 
     fn time(&mut self, bed: &mut dyn Bed, blueprint: &Blueprint) -> Result<f64> {
-        Ok(self.stopwatch.time(bed.reset(blueprint)?, self.first_step)?[0])
+        Ok(self.stopwatch.time(&mut [bed.reset(blueprint)?], self.first_step)?[0][0])
     }
 
     /// The least seconds of each launch, over a few steps.
