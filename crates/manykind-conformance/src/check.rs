@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeSet,
-    fmt,
+    env, fmt,
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
@@ -14,8 +14,9 @@ use crate::{Fault, Outcome, Rounding, Scenario, compare};
 
 const THREAD_COUNTS: [usize; 3] = [1, 2, 7];
 /// Each plan, maths mode and set of labels costs a compilation, so only some of their product is run.
-const SAMPLED_PLANS: usize = 2;
-const PLANS_PER_GENERATED_MODEL: usize = 3;
+const PLANS_OF_A_SAMPLED_CASE: usize = 3;
+const PLANS_TO_COMPILE: usize = 4;
+const ALL: usize = usize::MAX;
 
 /// A model, its scenarios, and their outcomes under rustc.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,8 +25,8 @@ pub struct Case {
     pub name: String,
     pub source: String,
     pub rounding: Rounding,
-    /// A generated model takes a sample of the plans, where any other takes all.
-    pub is_generated: bool,
+    /// Whether it takes a sample of the plans, as generated models and copies in another integer type do.
+    pub is_sampled: bool,
     pub runs: Vec<(Scenario, Outcome)>,
 }
 
@@ -61,7 +62,11 @@ impl Case {
         for (turn, (scenario, expected)) in self.runs.iter().enumerate() {
             let labels = scenario.labels_present();
             let runs = Run::all(&model, device, Math::Exact, self.first_turn() + turn)?;
-            let mut runs = self.sample(runs, Some(&labels) == self.fullest_labels().as_ref(), labels.len());
+            let mut runs = self.sample(
+                runs,
+                if Some(&labels) == self.fullest_labels().as_ref() { ALL } else { 1 },
+                labels.len(),
+            );
             if matches!(self.rounding, Rounding::Portable(_)) && device != Device::Reference {
                 runs.insert(0, Run::all(&model, Device::Reference, Math::Exact, 0)?[0]);
             }
@@ -75,13 +80,14 @@ impl Case {
         scenarios.max_by_key(|scenario| scenario.elements()).map(Scenario::labels_present)
     }
 
-    /// All of `runs`, or a few that differ from model to model.
-    fn sample(&self, mut runs: Vec<Run>, wants_all: bool, salt: usize) -> Vec<Run> {
-        if self.is_generated || !wants_all {
-            let seed =
-                self.name.bytes().fold(salt as u64, |hash, byte| hash.wrapping_mul(31) ^ u64::from(byte));
+    /// Up to `wanted` of `runs`; which ones differs from model to model. `MANYKIND_ALL_PLANS=1` takes them all.
+    fn sample(&self, mut runs: Vec<Run>, wanted: usize, salt: usize) -> Vec<Run> {
+        let wanted = if self.is_sampled { wanted.min(PLANS_OF_A_SAMPLED_CASE) } else { wanted };
+        if wanted < runs.len() && env::var_os("MANYKIND_ALL_PLANS").is_none_or(|value| value != "1") {
+            let text = self.name.bytes().chain(self.source.bytes());
+            let seed = text.fold(salt as u64, |hash, byte| hash.wrapping_mul(31) ^ u64::from(byte));
             fastrand::Rng::with_seed(seed).shuffle(&mut runs);
-            runs.truncate(if self.is_generated { PLANS_PER_GENERATED_MODEL } else { SAMPLED_PLANS });
+            runs.truncate(wanted);
         }
         runs
     }
@@ -93,7 +99,12 @@ impl Case {
         let labels = self.fullest_labels();
         for (turn, scenario) in scenarios().filter(|s| Some(s.labels_present()) == labels).enumerate() {
             let runs = Run::all(&model, device, Math::Standard, self.first_turn() + turn)?;
-            self.check_runs(&model, scenario, &self.sample(runs, device == Device::Cuda, 0), None)?;
+            self.check_runs(
+                &model,
+                scenario,
+                &self.sample(runs, if device == Device::Cuda { ALL } else { 2 }, 0),
+                None,
+            )?;
         }
         Ok(())
     }
@@ -134,11 +145,11 @@ impl Case {
         self.runs.first().map_or(0, |(scenario, _)| scenario.seed as usize % THREAD_COUNTS.len())
     }
 
-    /// Every CUDA plan compiles. This needs NVRTC, but no GPU.
+    /// A sample of the CUDA plans compiles. This needs NVRTC, but no GPU.
     pub fn check_cuda_compiles(&self) -> Result<()> {
         let model = self.model()?;
-        for math in [Math::Exact, Math::Standard] {
-            for run in self.sample(Run::all(&model, Device::Cuda, math, 0)?, math == Math::Standard, 0) {
+        for (math, wanted) in [(Math::Exact, 1), (Math::Standard, PLANS_TO_COMPILE)] {
+            for run in self.sample(Run::all(&model, Device::Cuda, math, 0)?, wanted, wanted) {
                 let ptx = model.emit(Stage::Ptx, run.plan, math, "sm_90").with_context(|| run.to_string())?;
                 ensure!(ptx.contains(".entry"), "{run} has no kernel");
             }

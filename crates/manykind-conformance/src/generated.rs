@@ -151,7 +151,7 @@ fn natively(model: &modelgen::Case, program: &Program) -> Result<Case> {
         name: format!("generated_{seed}.rs"),
         source,
         rounding: Rounding::Exact,
-        is_generated: true,
+        is_sampled: true,
         runs: vec![(scenario, outcome)],
     })
 }

@@ -34,6 +34,7 @@ pub struct Entry {
     pub file: File,
     /// Without one, the model runs on awkward shapes.
     map: Option<PathBuf>,
+    is_retyped: bool,
 }
 
 impl Entry {
@@ -50,13 +51,18 @@ impl Checkout {
                 let name = format!("{prefix}{}", file.stem());
                 for (_, map) in REAL_MAPS.iter().filter(|(model, _)| *model == file.path) {
                     let name = format!("{name}_on_real_map");
-                    models.push(Entry { name, file: file.clone(), map: Some(root.join(map)) });
+                    models.push(Entry {
+                        name,
+                        file: file.clone(),
+                        map: Some(root.join(map)),
+                        is_retyped: false,
+                    });
                 }
                 for (ty, source) in retyped(&file.source) {
                     let file = File { source, ..file.clone() };
-                    models.push(Entry { name: format!("{name}_{ty}"), file, map: None });
+                    models.push(Entry { name: format!("{name}_{ty}"), file, map: None, is_retyped: true });
                 }
-                models.push(Entry { name, file, map: None });
+                models.push(Entry { name, file, map: None, is_retyped: false });
             }
         }
         let refused = read_folder(root, "tests/refused")?;
@@ -82,7 +88,7 @@ impl Checkout {
 
     /// Runs the model with this number natively.
     pub fn case(&self, number: usize) -> Result<Case> {
-        let Entry { file, map, .. } = &self.models[number];
+        let Entry { file, map, is_retyped, .. } = &self.models[number];
         let program = self.program(number)?;
         let header = Header::parse(&file.source)?;
         let scenarios = match map {
@@ -97,7 +103,7 @@ impl Checkout {
             name: file.path.clone(),
             source: file.source.clone(),
             rounding: Rounding::of(&file.source, header.tolerance)?,
-            is_generated: false,
+            is_sampled: *is_retyped,
             runs: scenarios.into_iter().map(run).collect::<Result<_>>()?,
         })
     }
