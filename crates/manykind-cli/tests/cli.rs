@@ -258,6 +258,30 @@ fn auto_names_the_device_it_takes() {
 }
 
 #[test]
+fn the_model_in_the_readme_runs_and_bench_times_its_plans() {
+    let (folder, readme) = (Folder::new(), include_str!("../../../README.md"));
+    let source = readme.split("```rust\n").nth(1).unwrap().split("```").next().unwrap();
+    fs::write(folder.path("model.rs"), source).unwrap();
+    folder.save("labels.npy", &[6], &LABELS);
+    let (_, notes) =
+        folder.exits_with(0, "run model.rs --map labels.npy --steps 1000 --device cpu --out out.npz");
+    assert_mentions(&notes, &["by the cost model"]);
+    assert!(folder.result::<f32>("v").1[1] > 0.0);
+
+    let bench = "bench model.rs --map labels.npy --device cpu --plan switch/union,kernels/pools";
+    assert_mentions(
+        &folder.exits_with(0, bench).0,
+        &["switch/union", "kernels/pools", "auto: ", "byte floor"],
+    );
+    let json: serde_json::Value =
+        serde_json::from_str(&folder.exits_with(0, &format!("{bench} --json")).0).unwrap();
+    // Each of three muscle cells reads and writes two floats.
+    assert_eq!((&json["live_bytes"], &json["plans"][0]["ratio"]), (&48.into(), &1.0.into()));
+    assert_mentions(&folder.exits_with(1, "bench model.rs --shape 6 --device reference").1, &["no plans"]);
+    assert_mentions(&folder.exits_with(1, &format!("{bench},virtual/objects")).1, &["no vtables"]);
+}
+
+#[test]
 fn pictures_decode_and_do_not_change_the_result() {
     let folder = Folder::new();
     for show in ["", "--show kind", "--show Counter.count --range -1:20"] {
