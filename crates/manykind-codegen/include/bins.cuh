@@ -7,11 +7,13 @@ struct Bin {
 };
 
 // Adds one to a counter in shared memory for each lane of a full warp, and returns what the lane found there.
-// Lanes that want the same counter take turns, so a warp of one kind sends only its first.
+// Lanes that want the same counter take turns, so a run of one kind sends only its last, which knows its length.
 MK_INLINE u32 take_rank(u32 *counts, u32 kind) {
   const u32 lane = threadIdx.x % 32;
-  if (__any_sync(~0u, kind != __shfl_sync(~0u, kind, 0))) return atomicAdd(&counts[kind], 1);
-  return __shfl_sync(~0u, lane == 0 ? atomicAdd(&counts[kind], 32) : 0, 0) + lane;
+  const u32 ends = __ballot_sync(~0u, kind != __shfl_down_sync(~0u, kind, 1)) | 1u << 31;
+  const u32 before = lane + __clz(ends & ((1u << lane) - 1)) - 32;
+  const u32 start = ends >> lane & 1 ? atomicAdd(&counts[kind], before + 1) : 0;
+  return __shfl_sync(~0u, start, lane + __ffs(ends >> lane) - 1) + before;
 }
 
 // SPAN is 0 for one span as long as the grid. In the list, padding is all ones.

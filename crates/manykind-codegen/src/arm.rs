@@ -8,6 +8,7 @@ use manykind_plan::{Layout, Problem, Work};
 
 use crate::body::Body;
 use crate::dialect::Dialect;
+use crate::family::Table;
 use crate::kernel::{Kernel, NAME};
 use crate::writer::without_comments;
 
@@ -15,7 +16,7 @@ use crate::writer::without_comments;
 const MAX_DOUBLED_SIZE: f64 = 1500.0;
 
 pub struct Arm {
-    /// The kinds that share it, because their code is the same.
+    /// The kinds that share it, because their code is the same but for what a [`Table`] holds.
     pub kinds: Vec<usize>,
     /// A statement. It needs the variables that [`Kernel::walk`] and [`Kernel::load_held`] define.
     pub call: String,
@@ -54,12 +55,16 @@ impl Kernel<'_> {
         parameters.extend(self.is_masked.then(|| (calls.type_name(Scalar::Bool) + " ", "active")));
         parameters.extend(self.has_own().then(|| ("char *".to_owned(), "own")));
         parameters.extend((!self.held.is_empty()).then(|| (format!("{NAME}_held &"), "held")));
+        let tables = self.write_tables();
+        parameters.extend((!tables.is_empty()).then(|| ("u32 ".to_owned(), "kind")));
         let declared: Vec<String> = parameters.iter().map(|(ty, name)| format!("{ty}{name}")).collect();
         let passed: Vec<&str> = parameters.iter().map(|parameter| parameter.1).collect();
 
         let (mut arms, mut texts): (Vec<Arm>, Vec<String>) = Default::default();
         for &kind in if is_phase { &self.job.kinds[..] } else { &[0] } {
-            let (function, outer) = (self.function(kind)?, std::mem::take(&mut self.out));
+            let table = tables.iter().find(|table| table.kinds.contains(&kind));
+            let (function, outer) = (self.function(kind, table)?, std::mem::take(&mut self.out));
+            table.into_iter().for_each(|table| self.load_row(table));
             Body::new(self, &function, kind).write();
             let text = std::mem::replace(&mut self.out, outer).finish();
             let code = without_comments(&text);
@@ -80,11 +85,13 @@ impl Kernel<'_> {
     }
 
     /// The job's code for one kind, ready to print.
-    fn function(&self, kind: usize) -> Result<Function, Invalid> {
+    fn function(&self, kind: usize, table: Option<&Table>) -> Result<Function, Invalid> {
         let Problem { model, program, .. } = &self.blueprint.problem;
         let function = match self.job.work {
             Work::Phase(phase) => {
                 let function = &program.phases[phase][kind];
+                let tabled = table.map(|table| table.differences.take_from(function));
+                let function = tabled.as_ref().unwrap_or(function);
                 let masked = self.is_masked.then(|| mask(function, !self.is_gpu()));
                 self.carry(self.lower(masked.as_ref().unwrap_or(function)), phase, kind)
             }

@@ -1,7 +1,7 @@
 //! A kernel's entry point, and the ways in which it goes through elements.
 
 use manykind_ir::Slot;
-use manykind_plan::{Dispatch, Work};
+use manykind_plan::Work;
 
 use crate::arguments::Argument;
 use crate::arm::Arm;
@@ -27,7 +27,7 @@ impl Kernel<'_> {
     /// `body` has the arguments in `a`. On the GPU it has its number in `thread`, and on the CPU the task's share of
     /// the job's extent in `begin` and `end`.
     pub fn entry(&mut self, body: impl FnOnce(&mut Self)) {
-        let (index, tuning) = (self.blueprint.index, self.blueprint.tuning(self.job));
+        let tuning = self.blueprint.tuning(self.job);
         let block = tuning.block;
         let blocks = tuning
             .registers
@@ -50,21 +50,10 @@ impl Kernel<'_> {
             let record = self.argument(Argument::Faults);
             self.out.line(format!("if (read_shared({record}) == 0) return;"));
         }
-        let turns = if self.blueprint.plan.dispatch == Dispatch::Tiles { 1 } else { tuning.each };
-        if !self.is_gpu() {
-            body(self);
-        } else if turns == 1 {
-            self.out.line(format!("const {index} thread = ({index})blockIdx.x * {block} + threadIdx.x;"));
-            body(self);
+        if self.is_gpu() {
+            self.each_turn(body);
         } else {
-            // A `return` leaves only the lambda.
-            self.out.lines(&format!(
-                "#pragma unroll 1
-                for (u32 turn = 0; turn < {turns}; turn++) [&] {{
-                const {index} thread = (({index})blockIdx.x * {turns} + turn) * {block} + threadIdx.x;"
-            ));
             body(self);
-            self.out.line("}();");
         }
         self.out.line("}");
     }
@@ -162,7 +151,9 @@ impl Kernel<'_> {
     /// The same, where `choose` has `kind` and the held packets.
     pub fn entry_with_kind(&mut self, choose: impl FnOnce(&mut Self)) {
         self.entry_over_grid(|kernel| {
-            kernel.load_slots(0, vec![(Slot::KIND, "kind".to_owned())]);
+            if !kernel.has_kind_ahead() {
+                kernel.load_slots(0, vec![(Slot::KIND, "kind".to_owned())]);
+            }
             kernel.around_held(choose);
         });
     }

@@ -9,12 +9,14 @@ mod digest;
 mod dispatch;
 mod entry;
 mod expression;
+mod family;
 mod fault;
 mod gauges;
 mod header;
 mod kernel;
 mod screen;
 mod state;
+mod turns;
 mod unit;
 mod writer;
 

@@ -47,6 +47,8 @@ pub(crate) struct Run {
     plan: Option<Plan>,
     math: Math,
     threads: Option<usize>,
+    /// Which of the tunings that the planner might give the plan's kernels, if not their default.
+    tuning: Option<usize>,
 }
 
 impl Case {
@@ -107,7 +109,13 @@ impl Case {
         let labels = self.fullest_labels();
         for (turn, scenario) in scenarios().filter(|s| Some(s.labels_present()) == labels).enumerate() {
             let runs = Run::all(&model, device, math, self.first_turn() + turn)?;
-            self.check_runs(&model, scenario, &self.sample(runs, plans, 0), None)?;
+            let mut runs = self.sample(runs, plans, 0);
+            if device == Device::Cuda {
+                // `exact` has tried the default tunings. Here the first plan keeps its own, to hold the others to.
+                let choices = runs.iter_mut().skip(1).zip(self.source.len()..);
+                choices.for_each(|(run, choice)| run.tuning = Some(choice));
+            }
+            self.check_runs(&model, scenario, &runs, None)?;
         }
         Ok(())
     }
@@ -190,7 +198,7 @@ impl Run {
     /// A run for each legal plan. Thread counts move on with `turn`.
     pub fn all(model: &Model, device: Device, math: Math, turn: usize) -> Result<Vec<Self>> {
         if device == Device::Reference {
-            return Ok(vec![Self { device, plan: None, math, threads: None }]);
+            return Ok(vec![Self { device, plan: None, math, threads: None, tuning: None }]);
         }
         let plans = model.plans(device);
         ensure!(!plans.is_empty(), "no plan is legal on {device}");
@@ -199,6 +207,7 @@ impl Run {
             plan: Some(plan),
             math,
             threads: (device == Device::Cpu).then_some(threads),
+            tuning: None,
         };
         Ok(plans.into_iter().zip(THREAD_COUNTS.iter().cycle().skip(turn)).map(run).collect())
     }
@@ -210,6 +219,9 @@ impl Run {
         }
         if let Some(threads) = self.threads {
             setup = setup.threads(threads);
+        }
+        if let Some(choice) = self.tuning {
+            setup = setup.retuned(choice);
         }
         setup
     }
@@ -230,6 +242,7 @@ impl fmt::Display for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.plan.map_or(Ok(()), |plan| write!(f, "{plan} on "))?;
         write!(f, "{} in {}", self.device, self.math)?;
+        self.tuning.map_or(Ok(()), |choice| write!(f, " (tuning: {choice})"))?;
         self.threads.map_or(Ok(()), |threads| write!(f, " (threads: {threads})"))
     }
 }

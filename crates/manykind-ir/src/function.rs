@@ -135,6 +135,8 @@ pub enum Input {
     WithinOneTurn(usize, i32),
     /// After specialisation: a result of [`crate::Hoisted`].
     Hoisted(usize),
+    /// In an arm that several kinds share: the element's kind's item of a column of [`crate::Differences`].
+    OfKind(usize),
     /// After specialisation: the element's own value at the start of the phase.
     Own(Slot),
     /// After masking: whether the lane has an element to work on.

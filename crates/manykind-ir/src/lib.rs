@@ -31,8 +31,8 @@ pub use interpret::{BranchTally, Frame, Interpreter, Lockstep, MAX_LANES, Scene,
 pub use maths::{MathFn, Routine};
 pub use model::*;
 pub use passes::{
-    Hoisted, Program, Rounding, classify, divisor, inline_late_routines, lower_geometry, mask, optimise,
-    specialise,
+    Differences, Hoisted, Program, Rounding, classify, divisor, inline_late_routines, lower_geometry, mask,
+    optimise, specialise,
 };
 pub use print::print;
 pub use scalar::Scalar;

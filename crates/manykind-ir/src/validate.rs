@@ -109,7 +109,7 @@ impl Validator<'_> {
                 matches!(args[..], [U32, U32 | U64]) && ty == field.leaf.ty && field.owner.is_none()
             }
             Op::Input(Input::Own(slot)) => args.is_empty() && ty == model.slot_type(slot),
-            Op::Input(Input::Hoisted(_)) => args.is_empty(),
+            Op::Input(Input::Hoisted(_) | Input::OfKind(_)) => args.is_empty(),
             Op::Input(Input::Active | Input::HasMap) => args.is_empty() && ty == Bool,
             Op::Input(_) => args.is_empty() && ty.is_integer(),
             Op::Near | Op::Inside => {

@@ -53,7 +53,12 @@ impl Varying {
                 let varies = match function[value].op {
                     Op::Any => false,
                     Op::Input(
-                        Input::Label | Input::Index | Input::Pos(_) | Input::Own(_) | Input::Active,
+                        Input::Label
+                        | Input::Index
+                        | Input::Pos(_)
+                        | Input::Own(_)
+                        | Input::OfKind(_)
+                        | Input::Active,
                     )
                     | Op::Near
                     | Op::Inside

@@ -116,6 +116,19 @@ impl Blueprint {
         }
     }
 
+    /// The job's kinds that share an arm with `kind`, if the layout puts their fields in the same places. Only where
+    /// a warp mixes kinds is that worth a table of the numbers in which they differ.
+    pub fn family(&self, job: &Job, kind: usize) -> Vec<usize> {
+        use Dispatch::{Ifs, Select, Switch, Table};
+        let (Work::Phase(phase), Target::Cuda, Ifs | Switch | Table | Select) =
+            (job.work, self.target, self.plan.dispatch)
+        else {
+            return vec![kind];
+        };
+        let firsts = &self.program.families[phase];
+        job.kinds.iter().copied().filter(|&other| firsts[other] == firsts[kind]).collect()
+    }
+
     /// Whether what a job writes beside its pool should stay in L2. Kinds take turns at those lines, and one that
     /// leaves half written must be fetched and merged.
     pub fn keeps_lines(&self, job: &Job) -> bool {

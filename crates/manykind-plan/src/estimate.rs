@@ -153,6 +153,11 @@ impl Estimate<'_> {
         self.blueprint.program.costs[self.phase][kind]
     }
 
+    /// The share of warps that run an arm is at most 1, however many of its kinds are `present` in each.
+    fn part_of_arm(&self, kind: usize, present: impl Fn(usize) -> f64) -> f64 {
+        present(kind) / self.blueprint.family(self.job, kind).into_iter().map(&present).sum::<f64>().max(1.0)
+    }
+
     /// The packets of a kind that lie in grid order, and those in its pool. One that is read and written counts twice.
     fn packets(&self, kind: usize) -> (Vec<Packet>, Vec<Packet>) {
         let Blueprint { problem, storage, .. } = self.blueprint;
@@ -206,16 +211,17 @@ impl Estimate<'_> {
         let tile = self.blueprint.tuning(self.job).elements_per_block();
         // The lanes that go through a kind's code, and the stretch of the grid whose kinds are on one multiprocessor.
         let lanes = |kind: usize| match dispatch {
-            Dispatch::Select => 1.0,
+            Dispatch::Select => self.part_of_arm(kind, |_| 1.0),
             Dispatch::Kernels | Dispatch::Ranges | Dispatch::Spans => self.share(kind),
             Dispatch::Tiles => {
                 self.share(kind) + census.presence(kind, tile) * (WARP / 2) as f64 / tile as f64
             }
-            _ => census.presence(kind, WARP),
+            _ => self.part_of_arm(kind, |kind| census.presence(kind, WARP)),
         };
         let arms = self.over_kinds(|kind| lanes(kind) * self.cost(kind));
         let code = self.over_kinds(|kind| {
-            self.blueprint.program.sizes[self.phase][kind] * (census.presence(kind, 4096) * 8.0).min(1.0)
+            self.blueprint.program.sizes[self.phase][kind]
+                * self.part_of_arm(kind, |kind| census.presence(kind, 4096) * 8.0)
         });
         let excess = (code / CACHED_OPERATIONS).max(1.0);
         let (kinds, taken) = (self.job.kinds.len() as f64, self.over_kinds(lanes));

@@ -1,12 +1,18 @@
 //! The shape of a GPU launch: a default for each job, and the others that are worth timing.
 
-use crate::{Blueprint, Dispatch, Domain, Job, Work};
+use crate::{Blueprint, Census, Dispatch, Domain, Job, Target, Work};
 
 /// Code of more operations than this misses the instruction cache unless warps near each other share a kind. Hopper's
 /// holds 32 KB, at 16 bytes an instruction; docs/performance.md has the counters.
 pub(crate) const CACHED_OPERATIONS: f64 = 2000.0;
 /// The registers at which another block or two fits on a multiprocessor.
 const REGISTER_CAPS: [usize; 6] = [32, 48, 64, 96, 128, 168];
+/// A stencil of no more operations than this spends much of its time starting blocks and waiting for kinds.
+const LIGHT_OPERATIONS: f64 = 200.0;
+/// With fewer elements, long blocks would leave much of a GPU idle at the end of a launch.
+const MANY_ELEMENTS: usize = 1 << 24;
+/// A thread's kinds must fit in 64 bits.
+const TURNS: [usize; 3] = [1, 4, 8];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tuning {
@@ -46,8 +52,23 @@ impl Blueprint {
             Dispatch::Kernels if sizes.fold(0.0, f64::max) > CACHED_OPERATIONS / 4.0 => {
                 Tuning { block: 128, ..Tuning::PLAIN }
             }
+            _ if self.is_large_light_stencil(job, phase) => Tuning { each: TURNS[2], ..Tuning::PLAIN },
             _ => Tuning::PLAIN,
         }
+    }
+
+    fn can_take_turns(&self, job: &Job) -> bool {
+        (self.target, job.domain) == (Target::Cuda, Domain::Grid)
+            && !matches!(self.plan.dispatch, Dispatch::Tiles | Dispatch::Virtual)
+    }
+
+    fn is_large_light_stencil(&self, job: &Job, phase: usize) -> bool {
+        let (effects, sizes) = (&self.program.effects[phase], &self.program.sizes[phase]);
+        self.can_take_turns(job)
+            && !self.is_one_shot
+            && self.largest >= MANY_ELEMENTS
+            && job.kinds.iter().any(|&kind| !effects[kind].reads_from_others.is_empty())
+            && job.kinds.iter().all(|&kind| sizes[kind] <= LIGHT_OPERATIONS)
     }
 
     /// What else to try for a job whose kernel takes `registers` when it is left alone.
@@ -60,15 +81,27 @@ impl Blueprint {
             _ => [128, 256].map(|block| Tuning { block, ..own }).to_vec(),
         };
         // Short code gains from sharing a block's start among several elements.
-        if job.domain == Domain::Grid
-            && self.plan.dispatch != Dispatch::Tiles
-            && registers <= REGISTER_CAPS[0]
-        {
-            others.push(Tuning { each: 4, ..own });
+        if self.can_take_turns(job) && (own.each > 1 || registers <= REGISTER_CAPS[0]) {
+            others.extend(TURNS.map(|each| Tuning { each, ..own }));
         }
         others.retain(|&other| other != own);
         let caps = REGISTER_CAPS.into_iter().rev().filter(|&cap| cap < registers).take(2);
         others.extend(caps.map(|cap| Tuning { registers: Some(cap), ..own }));
         others
+    }
+
+    /// For tests: each job takes one of the tunings that timing could give it, and `choice` goes round them all.
+    pub fn retune(&mut self, census: &Census, choice: usize) {
+        for job in self.schedule(census).jobs() {
+            let mut others = self.other_tunings(&job, REGISTER_CAPS[0]);
+            others.extend(
+                self.other_tunings(&job, REGISTER_CAPS[1])
+                    .into_iter()
+                    .filter(|other| other.registers.is_some()),
+            );
+            if let (Work::Phase(phase), Some(&tuning)) = (job.work, others.iter().cycle().nth(choice)) {
+                self.tunings.insert((phase, job.domain), tuning);
+            }
+        }
     }
 }

@@ -36,6 +36,7 @@ pub struct Setup {
     pub(crate) math: Math,
     threads: Option<usize>,
     poison: bool,
+    tuning: Option<usize>,
     gpu: Option<usize>,
     interrupt: Option<Arc<AtomicBool>>,
 }
@@ -55,6 +56,7 @@ impl Setup {
             math: Math::default(),
             threads: None,
             poison: false,
+            tuning: None,
             gpu: None,
             interrupt: None,
         }
@@ -146,6 +148,12 @@ impl Setup {
         Self { poison: true, ..self }
     }
 
+    /// Gives a forced plan's kernels one of the other tunings that the planner might.
+    #[doc(hidden)]
+    pub fn retuned(self, choice: usize) -> Self {
+        Self { tuning: Some(choice), ..self }
+    }
+
     /// Runs on the CUDA device with this ordinal.
     #[doc(hidden)]
     pub fn gpu(self, ordinal: usize) -> Self {
@@ -202,7 +210,9 @@ impl Setup {
         let mut planner = self.planner(&start.device);
         let engine = match self.plan {
             Some(Plan(plan)) => {
-                start.compile(Blueprint::new(&start.problem, plan)).and_then(|code| start.engine(code))
+                let mut blueprint = Blueprint::new(&start.problem, plan);
+                self.tuning.into_iter().for_each(|choice| blueprint.retune(&start.census, choice));
+                start.compile(blueprint).and_then(|code| start.engine(code))
             }
             None => planner.start(start),
         };

@@ -111,6 +111,43 @@ fn kinds_with_the_same_code_share_it() {
 }
 
 #[test]
+fn kinds_that_differ_only_in_numbers_share_an_arm_where_warps_mix_them() {
+    let arms = |numbers: usize, plan| {
+        let variants: String = (0..6).map(|kind| format!("K{kind}(f32), ")).collect();
+        let arm = |kind| {
+            let steps: String = (0..numbers).map(|step| format!("*x = *x * *x + {kind}.{step}5;")).collect();
+            format!("Cell::K{kind}(x) => {{ {steps} }}")
+        };
+        let arms: String = (0..6).map(arm).collect();
+        let source = format!(
+            "pub enum Cell {{ {variants} }} pub fn step(cell: &mut Cell) {{ match cell {{ {arms} }} }}"
+        );
+        emit(&Model::parse("test.rs", &source).unwrap(), Stage::Cuda, plan)
+            .matches("MK_INLINE void mk_0_")
+            .count()
+    };
+    for plan in ["switch/packets", "ifs/union", "select/columns", "table/columns"] {
+        assert_eq!([arms(16, plan), arms(17, plan)], [1, 6], "{plan}");
+    }
+    assert_eq!([arms(2, "kernels/pools"), arms(2, "tiles/packets")], [6, 6]);
+
+    // The conformance suite runs tables only as long as this model's kinds share them.
+    let model = Model::parse("families.rs", include_str!("../../../tests/conformance/families.rs")).unwrap();
+    let source = emit(&model, Stage::Cuda, "switch/columns");
+    assert!(source.contains("mix_numbers1[]") && source.contains("count_numbers5[]"));
+}
+
+#[test]
+fn a_thread_takes_several_elements_of_a_large_light_stencil() {
+    let takes_turns = |side: usize| {
+        let source =
+            include_str!("../../../models/sheet.rs").replace("[256, 256]", &format!("[{side}, {side}]"));
+        emit(&Model::parse("sheet.rs", &source).unwrap(), Stage::Cuda, "switch/columns").contains("turn < 8")
+    };
+    assert!(takes_turns(4096) && !takes_turns(2048));
+}
+
+#[test]
 fn an_illegal_plan_is_refused_with_its_reason() {
     let changing =
         Model::parse("test.rs", "pub enum C { A, B } pub fn turn(c: &mut C) { *c = C::B; }").unwrap();

@@ -78,6 +78,7 @@ impl Body<'_, '_> {
                 );
                 return format!("load_{ty}({control} + {offset}, 0)");
             }
+            Input::OfKind(column) => return format!("number{column}"),
             Input::Label => {
                 return format!("{0} ? load_u32({0}, element) : 0", self.kernel.argument(Argument::Labels));
             }

@@ -12,6 +12,9 @@ use manykind_plan::{Layout, Packet, Work};
 use crate::arguments::{Argument, Buffer};
 use crate::kernel::Kernel;
 
+/// The members of a packet.
+pub const WORDS: [&str; 4] = ["x", "y", "z", "w"];
+
 /// The C type that moves this many bytes at once.
 pub fn mover(bytes: usize, is_packed: bool) -> &'static str {
     match bytes {

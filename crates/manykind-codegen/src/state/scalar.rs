@@ -6,11 +6,9 @@ use std::ops::Range;
 use manykind_ir::{Scalar, Slot};
 use manykind_plan::Packet;
 
-use super::mover;
+use super::{WORDS, mover};
 use crate::expression::Calls;
 use crate::kernel::Kernel;
-
-const WORDS: [&str; 4] = ["x", "y", "z", "w"];
 
 /// The aligned runs of a packet's words, as wide as can be, that hold only wanted words and all of them.
 fn runs(words: Range<usize>, is_wanted: &impl Fn(usize) -> bool) -> Vec<Range<usize>> {

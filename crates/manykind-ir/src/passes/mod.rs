@@ -1,6 +1,7 @@
 //! Rewrites of functions. Each takes a valid function and gives a valid one.
 
 mod dead_code;
+mod families;
 mod fast;
 mod flatten;
 mod geometry;
@@ -14,6 +15,7 @@ mod routines;
 mod simplify;
 mod specialise;
 
+pub use families::Differences;
 pub use geometry::{divisor, lower_geometry};
 pub use hoist::Hoisted;
 pub use mask::mask;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::families::families;
 use super::flatten::flatten;
 use super::{Hoisted, Rounding, optimise};
 use crate::{
@@ -26,6 +27,8 @@ pub struct Program {
     /// The operations that each of `phases` runs, and those that its code holds.
     pub costs: Vec<Vec<f64>>,
     pub sizes: Vec<Vec<f64>>,
+    /// For each of `phases`, the first kind whose code differs from it only in a few numbers.
+    pub families: Vec<Vec<usize>>,
 }
 
 impl Program {
@@ -44,10 +47,20 @@ impl Program {
             phases.iter().map(|kinds| kinds.iter().map(measure).collect()).collect()
         };
         let (costs, sizes) = (each(|function| function.cost(&function.body)), each(Function::code_size));
+        let families = phases.iter().map(|kinds| families(kinds)).collect();
         // `init` runs once, and its kinds should not hang on the mode.
         let unfused = Rounding { own_routines: rounding.own_routines, ..Rounding::default() };
         let init = unfused.settle(&specialise(model, &model.init, None), &model.lookups);
-        Self { init, phases, hoisted, has_late_routines: rounding.own_routines, effects, costs, sizes }
+        Self {
+            init,
+            phases,
+            hoisted,
+            has_late_routines: rounding.own_routines,
+            effects,
+            costs,
+            sizes,
+            families,
+        }
     }
 
     /// The first phase that can change a kind.

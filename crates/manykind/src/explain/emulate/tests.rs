@@ -89,7 +89,9 @@ fn root() -> PathBuf {
 
 #[test]
 fn emulated_warps_store_what_the_cpu_does() {
-    for name in ["control_flow", "casts", "tables", "edges_3d", "second_buffers", "bounded_functions"] {
+    for name in
+        ["control_flow", "casts", "tables", "edges_3d", "second_buffers", "bounded_functions", "families"]
+    {
         let stores = check(&root().join(format!("tests/conformance/{name}.rs")), "sm_90");
         assert!(stores.as_ref().is_ok_and(|&stores| stores > 0), "{name}: {stores:?}");
     }
