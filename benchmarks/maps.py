@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 import bench
 import kinds
 
-MODELS = Path(__file__).parent.parent / "models"
+MODELS = Path(__file__).resolve().parent.parent / "models"
 STEPS = 16
 
 

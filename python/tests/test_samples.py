@@ -56,14 +56,16 @@ NEEDS = [
         [lambda: "installs; `cargo xtask check-install` checks that"],
     ),
     (r"\.cellml|shared/data|dogrib_fuels|colin27", [data]),
-    (r'device[= ]"?cuda|cuda::|benchmarks/(dispatch|maps|headline|one_shot)\.py|\bnvcc\b', [gpu]),
-    (r"\bnvcc\b|--twins|headline\.py", [program("nvcc")]),
+    (r'device[= ]"?cuda|cuda::|benchmarks/(dispatch|maps|one_shot)\.py|\bnvcc\b', [gpu]),
+    (r"\bnvcc\b|--twins", [program("nvcc")]),
+    (r"headline\.py gpu", [gpu, program("nvcc"), *map(module, ["matplotlib", "torch", "jax", "drjit"])]),
+    (r"headline\.py cpu", [program("cargo"), module("numba"), module("taichi")]),
     (r"^#include|^cmake ", [gpu, program("nvcc")]),
     (r"^cmake ", [program("cmake")]),
     (r"stage/", [lambda: not (CHECKOUT / "stage").is_dir() and "needs `cargo xtask stage`"]),
     (r"import torch|one_shot\.py", [module("torch")]),
     (r"import jax", [module("jax")]),
-    (r"headline\.py", [module("myokit"), module("matplotlib")]),
+    (r"headline\.py", [module("myokit")]),
     # Builds; benchmarks; every plan on millions of elements; and thousands of steps of published cell models.
     (r"^cargo |stage/|benchmarks/|manykind bench models/|\.cellml[^$]*--steps \d{4}", [minutes]),
 ]
@@ -190,15 +192,12 @@ class Reader:
         for name in re.findall(r"manykind (?:run|bench|check|explain|emit) (\w+\.rs)", sample.text):
             if self.model and not (self.folder / name).exists():
                 (self.folder / name).write_text(self.model)
-        done = subprocess.run(
+        subprocess.run(
             ["bash", "-euo", "pipefail", "-c", sample.text],
             cwd=CHECKOUT if sample.text.startswith("cargo ") else self.folder,
             env={**os.environ, "PATH": f"{self.tools}{os.pathsep}{os.environ['PATH']}"},
-            capture_output=True,
-            text=True,
-            check=False,
+            check=True,
         )
-        assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.fixture(scope="module")
