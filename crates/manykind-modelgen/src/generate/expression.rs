@@ -100,7 +100,8 @@ impl Generator {
         let (value, name) = (operand(value), self.spell(&to.into()));
         match (from.is_float(), to.is_float()) {
             _ if from == Scalar::Bool && to.is_float() => format!("{value} as u8 as {name}"),
-            (true, false) if self.dice.percent(70) => format!("({value} * 77.7) as i32 as {name}"),
+            (true, false) if self.dice.percent(40) => saturating_cast(&value, to),
+            (true, false) if self.dice.percent(60) => format!("({value} * 77.7) as i32 as {name}"),
             (false, true) if self.dice.percent(70) => format!("{value} as i8 as {name} * 0.03"),
             _ => format!("{value} as {name}"),
         }
@@ -263,4 +264,9 @@ impl Generator {
         };
         Some(self.expand(&format!("{}{rest}", reference.text), number, depth))
     }
+}
+
+/// A cast from a float, scaled so that values near 1 fall on both sides of the integer's limits.
+pub(super) fn saturating_cast(value: &str, to: Scalar) -> String {
+    format!("({} * {:e}) as {to}", operand(value), 2f32.powi(to.bits() as i32) * 0.7)
 }

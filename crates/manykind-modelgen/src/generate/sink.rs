@@ -3,7 +3,7 @@
 //! A bug hides if the wrong value is dropped, overwritten, or lost in a NaN that never goes away.
 
 use super::Generator;
-use super::expression::Typing;
+use super::expression::{Typing, saturating_cast};
 use super::features::Feature;
 use super::scope::{Access, Holder};
 use super::text::{commas, operand, receiver};
@@ -102,6 +102,7 @@ impl Generator {
     fn digest_scalar(&mut self, value: &str, from: Scalar, to: Scalar) -> String {
         match (from.is_float(), to.is_float()) {
             _ if from == to => value.to_owned(),
+            (true, false) if self.dice.percent(30) => saturating_cast(value, to),
             (true, false) => format!("{} as {to}", self.bits_of(value, from)),
             (false, true) if from == Scalar::Bool => format!("{} as u8 as {to}", operand(value)),
             (false, true) => format!("({} % 101) as {to}", operand(value)),
