@@ -89,6 +89,8 @@ def measure(session: Session) -> None:
     def set_up(row: str) -> None:
         rows.append(ROWS[row](session))
 
+    # Plans that are chosen side by side are timed wrongly, so neither the user's cache nor the timed runs keep them.
+    session.forget_choices()
     session.in_turn([partial(set_up, row) for row in session.options.rows])
     rivals = [rival for row in rows for rival in row.rivals]
     try:

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 import traceback
@@ -148,9 +149,8 @@ class Session:
                 deadline.cancel()
 
     def forget_choices(self) -> None:
-        """Moves to a cache with the compiled code alone. Plans that were chosen side by side were timed wrongly."""
-        fresh = self.scratch / "timed-cache"
-        fresh.mkdir(mode=0o700)
+        """Moves to a scratch cache with the compiled code alone."""
+        fresh = Path(tempfile.mkdtemp(dir=self.scratch))
         for entry in self.cache.glob("*"):
             if entry.is_file() and entry.read_bytes().startswith(b"\x7fELF"):
                 shutil.copy(entry, fresh)
