@@ -16,7 +16,9 @@ const LINE: usize = 64;
 const ELEMENT_OPERATIONS: f64 = 8.0;
 const MAX_CANDIDATES: usize = 6;
 /// A plan predicted to take more than this many times the best is not worth timing.
-const CANDIDATE_RATIO: f64 = 2.5;
+const GPU_CANDIDATE_RATIO: f64 = 2.5;
+/// CPUs differ more in what a gather costs, and their vectors skip branches that the model counts.
+const CPU_CANDIDATE_RATIO: f64 = 5.0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Hardware {
@@ -75,7 +77,10 @@ pub fn rank(problem: &Problem, census: &Census, hardware: Hardware) -> Vec<(Blue
 
 /// The few of a ranking that are worth timing, the best first. Each method gets a place before any gets two.
 pub fn shortlist(mut ranked: Vec<(Blueprint, f64)>) -> Vec<(Blueprint, f64)> {
-    let limit = ranked.first().map_or(0.0, |best| best.1 * CANDIDATE_RATIO);
+    let limit = ranked.first().map_or(0.0, |(best, seconds)| match best.target {
+        Target::Cuda => seconds * GPU_CANDIDATE_RATIO,
+        Target::Cpu => seconds * CPU_CANDIDATE_RATIO,
+    });
     ranked.retain(|candidate| candidate.1 <= limit);
     let family = |blueprint: &Blueprint| match blueprint.plan.dispatch {
         Dispatch::Ifs | Dispatch::Table | Dispatch::Call | Dispatch::Virtual => Dispatch::Switch,

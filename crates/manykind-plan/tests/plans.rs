@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use manykind_ir::{Program, Rounding};
-use manykind_plan::{Blueprint, Census, Dispatch, Hardware, Layout, Plan, Problem, Target, rank};
+use manykind_plan::{Blueprint, Census, Dispatch, Hardware, Layout, Plan, Problem, Target, rank, shortlist};
 
 const ELEMENTS: usize = 1 << 22;
 
@@ -127,4 +127,12 @@ fn a_union_is_not_chosen_for_fields_that_are_only_written() {
         Blueprint::new(&problem, plan.parse().unwrap()).estimate(&census, Hardware::typical(Target::Cuda))
     };
     assert!(seconds("switch/columns") < seconds("switch/union"));
+}
+
+#[test]
+fn a_cpu_times_select_on_a_patchy_stencil_although_the_cost_model_doubts_it() {
+    let problem = problem(include_str!("../../../models/tissue.rs"), Target::Cpu);
+    let map: Vec<u8> = (0..1 << 20).map(|element| (element / 5 % 11) as u8).collect();
+    let candidates = shortlist(rank(&problem, &Census::of(&map, 11), Hardware::cpu(2, 8)));
+    assert!(candidates.iter().any(|(blueprint, _)| blueprint.plan.dispatch == Dispatch::Select));
 }

@@ -12,9 +12,8 @@ const BUDGET: f64 = 0.1;
 const WORTH_TUNING_SECONDS: f64 = 30e-6;
 /// Less of a gain than this could be noise.
 const GAIN: f64 = 0.98;
-/// Other programs disturb a CPU's times, so each plan within this ratio of the best is timed in several rounds.
-const CPU_ROUNDS: usize = 4;
-const CONTENDER: f64 = 2.0;
+/// Other programs disturb a CPU's times, so plans are timed in rounds. Each keeps only those ever closer to the best.
+const CPU_ROUNDS: usize = 8;
 const UNNOTICED_SECONDS: f64 = 2.0;
 const PROFILED_STEPS: u64 = 3;
 
@@ -100,7 +99,7 @@ impl Search {
         for round in 0..rounds {
             for (place, (blueprint, predicted)) in candidates.iter().enumerate() {
                 let (leader, best) = (fastest(times), times[fastest(times)]);
-                if round > 0 && times[place] > CONTENDER * best {
+                if round > 0 && times[place] > (1.0 + 2.0 / (round + 1) as f64) * best {
                     continue;
                 }
                 if best.is_finite()
