@@ -44,9 +44,12 @@ fn numbers(function: &Function) -> Vec<Inst> {
         .collect()
 }
 
+/// The position of the instruction that computes it, or else what it is.
+type Operand = Result<usize, Op>;
+
 /// What is equal within a family. It leaves out which slots and locals are used: only the printed arms can say if
 /// those are the same.
-fn outline(function: &Function) -> Vec<(Op, Scalar, Vec<Result<usize, Op>>)> {
+fn outline(function: &Function) -> Vec<(Op, Scalar, Vec<Operand>)> {
     let insts = function.computed();
     let positions: FxHashMap<&Inst, usize> = insts.iter().copied().zip(0..).collect();
     let describe = |inst: &&Inst| {
