@@ -33,6 +33,14 @@ def press_ctrl_c_soon():
     threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
 
 
+@pytest.fixture(autouse=True)
+def hearing_ctrl_c():
+    """A shell's background job starts deaf to it, and these tests would never end."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def test_ctrl_c_leaves_a_whole_step_to_go_on_from():
     simulation = count_to(0)
     with pytest.raises(KeyboardInterrupt):
