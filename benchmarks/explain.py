@@ -27,6 +27,7 @@ import bench
 import kinds
 import maps
 import twins
+from session import MODELS
 
 PLAIN = "switch/columns"
 ISSUED, ACTIVE = "smsp__inst_executed.sum", "smsp__thread_inst_executed.sum"
@@ -84,7 +85,7 @@ def prepare_lanes(
     if model == "synthetic":
         source, tiled = kinds.as_model(kinds.bodies(LABELS, maps.STEPS)), tiled.ravel()
     else:
-        source = (maps.MODELS / f"{model}.rs").read_text()
+        source = (MODELS / f"{model}.rs").read_text()
     file, grid = write_case(folder, source, partial(np.save, arr=tiled))
     state = Path(file).with_name("state.npz")
     quietly(

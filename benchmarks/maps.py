@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 import bench
 import kinds
+from session import MODELS
 
-MODELS = Path(__file__).resolve().parent.parent / "models"
 STEPS = 16
 
 
