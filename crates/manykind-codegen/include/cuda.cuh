@@ -47,6 +47,10 @@ MK_INLINE u64 countones_u64(u64 a) { return __popcll(a); }
 MK_INLINE u32 leadingzeros_u32(u32 a) { return __clz((i32)a); }
 MK_INLINE u64 leadingzeros_u64(u64 a) { return __clzll((i64)a); }
 
+// One copy of a routine, for a kind so long that a copy at each use would make the assembler crawl.
+template <class T, T (*routine)(T)> MK_CALLED T called(T a) { return routine(a); }
+template <class T, T (*routine)(T, T)> MK_CALLED T called(T a, T b) { return routine(a, b); }
+
 MK_INLINE void keep_least(u64 *word, u64 value) { atomicMin(word, value); }
 MK_INLINE void add_shared(u64 *word, u64 value) { atomicAdd(word, value); }
 // A stale answer only delays the stop, so this may come from a cache.

@@ -55,6 +55,7 @@ impl Kernel<'_> {
         parameters.extend(self.is_masked.then(|| (calls.type_name(Scalar::Bool) + " ", "active")));
         parameters.extend(self.has_own().then(|| ("char *".to_owned(), "own")));
         parameters.extend((!self.held.is_empty()).then(|| (format!("{NAME}_held &"), "held")));
+        self.write_routines();
         let tables = self.write_tables();
         parameters.extend((!tables.is_empty()).then(|| ("u32 ".to_owned(), "kind")));
         let declared: Vec<String> = parameters.iter().map(|(ty, name)| format!("{ty}{name}")).collect();
@@ -93,17 +94,17 @@ impl Kernel<'_> {
                 let tabled = table.map(|table| table.differences.take_from(function));
                 let function = tabled.as_ref().unwrap_or(function);
                 let masked = self.is_masked.then(|| mask(function, !self.is_gpu()));
-                self.carry(self.lower(masked.as_ref().unwrap_or(function)), phase, kind)
+                self.carry(self.lower(masked.as_ref().unwrap_or(function), kind), phase, kind)
             }
-            Work::Classify => self.lower(&classify(model, &program.init)),
-            _ => self.lower(&program.init),
+            Work::Classify => self.lower(&classify(model, &program.init), kind),
+            _ => self.lower(&program.init, kind),
         };
         validate(model, &function).map(|()| function)
     }
 
-    fn lower(&self, function: &Function) -> Function {
+    fn lower(&self, function: &Function, kind: usize) -> Function {
         let function = lower_geometry(function, &self.blueprint.model, self.blueprint.index);
-        if self.blueprint.program.has_late_routines {
+        if self.blueprint.program.has_late_routines && !self.calls_routines(kind) {
             inline_late_routines(&function, &self.varying(&function))
         } else {
             function

@@ -31,8 +31,12 @@ impl Calls {
         format!("{}{}", self.prefix, held(ty))
     }
 
+    pub fn function(self, name: &str, ty: Scalar) -> String {
+        format!("{}{name}_{ty}", self.prefix)
+    }
+
     pub fn call(self, name: &str, ty: Scalar, args: &[&str]) -> String {
-        format!("{}{name}_{ty}({})", self.prefix, args.join(", "))
+        format!("{}({})", self.function(name, ty), args.join(", "))
     }
 
     /// A scalar expression, in every lane.

@@ -34,14 +34,13 @@ impl Kernel<'_> {
     pub fn write_tables(&mut self) -> Vec<Table> {
         let (blueprint, job) = (self.blueprint, self.job);
         let Work::Phase(phase) = job.work else { return Vec::new() };
-        let table = |&kind: &usize| {
-            let kinds =
-                Some(blueprint.family(job, kind)).filter(|kinds| kinds.len() > 1 && kinds[0] == kind)?;
+        let table = |kinds: Vec<usize>| {
             let differences =
                 Differences::among(kinds.iter().map(|&kind| &blueprint.program.phases[phase][kind]));
             (!differences.columns.is_empty()).then_some(Table { kinds, differences })
         };
-        let tables: Vec<Table> = job.kinds.iter().filter_map(table).collect();
+        let tables: Vec<Table> =
+            blueprint.families(job).into_iter().filter(|kinds| kinds.len() > 1).filter_map(table).collect();
         for table in &tables {
             self.out.lines(&format!("\nMK_CONSTANT uint4 {}[][{}] = {{", table.name(), table.packets()));
             for (kind, name) in blueprint.model.kinds.iter().enumerate() {

@@ -14,6 +14,7 @@ mod fault;
 mod gauges;
 mod header;
 mod kernel;
+mod routines;
 mod screen;
 mod state;
 mod turns;

@@ -95,12 +95,37 @@ impl Array {
 
     /// The values as another type. A float takes the nearest value; an integer or `bool` must hold it exactly.
     pub fn to_vec<T: Number>(&self) -> Result<Vec<T>, ArrayError> {
+        // Maps are large, and nearly always of integers.
+        let quick = match self.scalar {
+            _ if T::SCALAR.is_float() => None,
+            Scalar::Bool | Scalar::U8 => self.integers::<u8, T>(),
+            Scalar::U16 => self.integers::<u16, T>(),
+            Scalar::U32 => self.integers::<u32, T>(),
+            Scalar::U64 => self.integers::<u64, T>(),
+            Scalar::I8 => self.integers::<i8, T>(),
+            Scalar::I16 => self.integers::<i16, T>(),
+            Scalar::I32 => self.integers::<i32, T>(),
+            Scalar::I64 => self.integers::<i64, T>(),
+            Scalar::F32 | Scalar::F64 => None,
+        };
+        if let Some(values) = quick {
+            return Ok(values);
+        }
         // Collecting results would grow the vector by doubling, to as much as twice its size.
         let mut values = Vec::with_capacity(self.len());
         for index in 0..self.len() {
             values.push(T::decode(self.converted(index, T::SCALAR)?));
         }
         Ok(values)
+    }
+
+    /// `None` if one does not fit.
+    fn integers<From: bytemuck::Pod + Into<i128>, To: Number>(&self) -> Option<Vec<To>> {
+        let (least, greatest) = To::SCALAR.range();
+        let read = |bytes| bytemuck::pod_read_unaligned::<From>(bytes).into();
+        let values = self.bytes.chunks_exact(size_of::<From>()).map(read);
+        let fit = values.clone().all(|value| (least..=greatest).contains(&value));
+        fit.then(|| values.map(|value| To::decode(value as u64)).collect())
     }
 }
 
@@ -202,6 +227,20 @@ mod tests {
             let error = Array::new(&[1, 2], &[1.0, bad]).unwrap().to_vec::<u8>().unwrap_err();
             assert_eq!(error.to_string(), format!("the value {bad:?} at [0, 1] does not fit `u8`"));
         }
+    }
+
+    #[test]
+    fn integers_keep_their_values_or_are_refused() {
+        let signed = Array::new(&[3], &[1i64, -128, 127]).unwrap();
+        assert_eq!(signed.to_vec::<i8>().unwrap(), [1, -128, 127]);
+        assert_eq!(
+            signed.to_vec::<u64>().unwrap_err().to_string(),
+            "the value -128 at [1] does not fit `u64`"
+        );
+        assert_eq!(Array::new(&[1], &[-3i8]).unwrap().to_vec::<i64>().unwrap(), [-3]);
+        assert!(Array::new(&[1], &[u64::MAX]).unwrap().to_vec::<i64>().is_err());
+        assert_eq!(Array::new(&[2], &[0u16, 1]).unwrap().to_vec::<bool>().unwrap(), [false, true]);
+        assert!(Array::new(&[1], &[2u8]).unwrap().to_vec::<bool>().is_err());
     }
 
     #[test]

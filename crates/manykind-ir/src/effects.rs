@@ -11,6 +11,8 @@ pub struct Effects {
     pub writes: BTreeSet<Slot>,
     /// The fields that it reads from other elements.
     pub reads_from_others: BTreeSet<FieldId>,
+    /// The places in its code that do so.
+    pub loads_from_others: usize,
     pub can_fault: bool,
 }
 
@@ -20,7 +22,10 @@ impl Effects {
         walk(&function.body, &mut |stmt| match stmt {
             Stmt::Let(value) => match function[*value].op {
                 Op::Input(Input::Own(slot)) => effects.reads.extend([slot]),
-                Op::Load(Memory::Other(field)) => effects.reads_from_others.extend([field]),
+                Op::Load(Memory::Other(field)) => {
+                    effects.reads_from_others.insert(field);
+                    effects.loads_from_others += 1;
+                }
                 _ => {}
             },
             Stmt::Write { slots, .. } => effects.writes.extend(slots.iter().map(|slot| slot.0)),

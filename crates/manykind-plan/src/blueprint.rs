@@ -116,17 +116,18 @@ impl Blueprint {
         }
     }
 
-    /// The job's kinds that share an arm with `kind`, if the layout puts their fields in the same places. Only where
+    /// The job's kinds, in groups that share an arm if the layout puts their fields in the same places. Only where
     /// a warp mixes kinds is that worth a table of the numbers in which they differ.
-    pub fn family(&self, job: &Job, kind: usize) -> Vec<usize> {
+    pub fn families(&self, job: &Job) -> Vec<Vec<usize>> {
         use Dispatch::{Ifs, Select, Switch, Table};
         let (Work::Phase(phase), Target::Cuda, Ifs | Switch | Table | Select) =
             (job.work, self.target, self.plan.dispatch)
         else {
-            return vec![kind];
+            return job.kinds.iter().map(|&kind| vec![kind]).collect();
         };
-        let firsts = &self.program.families[phase];
-        job.kinds.iter().copied().filter(|&other| firsts[other] == firsts[kind]).collect()
+        let (firsts, mut families) = (self.program.families(phase), BTreeMap::<usize, Vec<usize>>::new());
+        job.kinds.iter().for_each(|&kind| families.entry(firsts[kind]).or_default().push(kind));
+        families.into_values().collect()
     }
 
     /// Whether what a job writes beside its pool should stay in L2. Kinds take turns at those lines, and one that

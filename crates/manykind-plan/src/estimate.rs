@@ -14,6 +14,8 @@ use crate::{Blueprint, Census, Dispatch, Domain, Job, Layout, Packet, Problem, T
 const LINE: usize = 64;
 /// Finding an element, and testing that it is in range.
 const ELEMENT_OPERATIONS: f64 = 8.0;
+/// What more a load from a neighbour costs when a list gives the element. It waits for the list, and spans more lines.
+const LISTED_LOAD_OPERATIONS: f64 = 6.0;
 const MAX_CANDIDATES: usize = 6;
 /// A plan predicted to take more than this many times the best is not worth timing.
 const GPU_CANDIDATE_RATIO: f64 = 2.5;
@@ -75,14 +77,14 @@ pub fn rank(problem: &Problem, census: &Census, hardware: Hardware) -> Vec<(Blue
     ranked
 }
 
-/// The few of a ranking that are worth timing, the best first. Each method gets a place before any gets two.
+/// The few of a ranking that are worth timing, the best first. A method counts for less with each place that it has.
 pub fn shortlist(mut ranked: Vec<(Blueprint, f64)>) -> Vec<(Blueprint, f64)> {
     let limit = ranked.first().map_or(0.0, |(best, seconds)| match best.target {
         Target::Cuda => seconds * GPU_CANDIDATE_RATIO,
         Target::Cpu => seconds * CPU_CANDIDATE_RATIO,
     });
     ranked.retain(|candidate| candidate.1 <= limit);
-    let family = |blueprint: &Blueprint| match blueprint.plan.dispatch {
+    let method = |blueprint: &Blueprint| match blueprint.plan.dispatch {
         Dispatch::Ifs | Dispatch::Table | Dispatch::Call | Dispatch::Virtual => Dispatch::Switch,
         other => other,
     };
@@ -90,8 +92,8 @@ pub fn shortlist(mut ranked: Vec<(Blueprint, f64)>) -> Vec<(Blueprint, f64)> {
     let mut weighed: Vec<_> = ranked
         .into_iter()
         .map(|(blueprint, seconds)| {
-            let earlier = seen.iter().filter(|&&other| other == family(&blueprint)).count();
-            seen.push(family(&blueprint));
+            let earlier = seen.iter().filter(|&&other| other == method(&blueprint)).count();
+            seen.push(method(&blueprint));
             (seconds * 1.3f64.powi(earlier as i32), (blueprint, seconds))
         })
         .collect();
@@ -158,9 +160,14 @@ impl Estimate<'_> {
         self.blueprint.program.costs[self.phase][kind]
     }
 
-    /// The share of warps that run an arm is at most 1, however many of its kinds are `present` in each.
-    fn part_of_arm(&self, kind: usize, present: impl Fn(usize) -> f64) -> f64 {
-        present(kind) / self.blueprint.family(self.job, kind).into_iter().map(&present).sum::<f64>().max(1.0)
+    /// By kind, its part of the warps that run its arm. All of them at most do, however many of its kinds are `present`.
+    fn parts_of_arms(&self, present: impl Fn(usize) -> f64) -> Vec<f64> {
+        let mut parts = vec![0.0; self.census.counts.len()];
+        for family in self.blueprint.families(self.job) {
+            let together = family.iter().map(|&kind| present(kind)).sum::<f64>().max(1.0);
+            family.into_iter().for_each(|kind| parts[kind] = present(kind) / together);
+        }
+        parts
     }
 
     /// The packets of a kind that lie in grid order, and those in its pool. One that is read and written counts twice.
@@ -215,21 +222,19 @@ impl Estimate<'_> {
         let (census, dispatch) = (self.census, self.blueprint.plan.dispatch);
         let tile = self.blueprint.tuning(self.job).elements_per_block();
         // The lanes that go through a kind's code, and the stretch of the grid whose kinds are on one multiprocessor.
-        let lanes = |kind: usize| match dispatch {
-            Dispatch::Select => self.part_of_arm(kind, |_| 1.0),
+        let lanes = self.parts_of_arms(|kind| match dispatch {
+            Dispatch::Select => 1.0,
             Dispatch::Kernels | Dispatch::Ranges | Dispatch::Spans => self.share(kind),
             Dispatch::Tiles => {
                 self.share(kind) + census.presence(kind, tile) * (WARP / 2) as f64 / tile as f64
             }
-            _ => self.part_of_arm(kind, |kind| census.presence(kind, WARP)),
-        };
-        let arms = self.over_kinds(|kind| lanes(kind) * self.cost(kind));
-        let code = self.over_kinds(|kind| {
-            self.blueprint.program.sizes[self.phase][kind]
-                * self.part_of_arm(kind, |kind| census.presence(kind, 4096) * 8.0)
+            _ => census.presence(kind, WARP),
         });
+        let nearby = self.parts_of_arms(|kind| census.presence(kind, 4096) * 8.0);
+        let arms = self.over_kinds(|kind| lanes[kind] * self.cost(kind));
+        let code = self.over_kinds(|kind| self.blueprint.program.sizes[self.phase][kind] * nearby[kind]);
         let excess = (code / CACHED_OPERATIONS).max(1.0);
-        let (kinds, taken) = (self.job.kinds.len() as f64, self.over_kinds(lanes));
+        let (kinds, taken) = (self.job.kinds.len() as f64, lanes.iter().sum::<f64>());
         let mixed = (taken - 1.0).clamp(0.03, 1.0);
         let (choosing, misses) = match dispatch {
             Dispatch::Ifs => (2.0 * kinds + 4.0 * taken, 1.0 + 0.8 * mixed * (excess - 1.0)),
@@ -244,19 +249,18 @@ impl Estimate<'_> {
             Dispatch::Ranges => ((10.0 + 3.0 * kinds.log2()) * taken, 1.0),
             Dispatch::Kernels => (0.0, 1.0),
         };
+        let (inside, effects) = ((arms + choosing) * misses, &self.blueprint.program.effects[self.phase]);
+        if self.job.domain == Domain::Grid {
+            return inside + ELEMENT_OPERATIONS;
+        }
         // The cache serves one line of a warp's access at a time.
         let accesses = self.over_kinds(|kind| {
             let lines =
                 |packet: &Packet| self.lines(kind, self.stride(*packet), 2 * LINE) * 16.0 * WARP as f64;
             self.packets(kind).0.iter().map(lines).sum()
         });
-        let is_split = self.job.domain != Domain::Grid;
-        let launched = if self.job.domain == Domain::Grid { 1.0 } else { taken };
-        ((arms + choosing) * misses + ELEMENT_OPERATIONS * launched).max(if is_split {
-            accesses
-        } else {
-            0.0
-        })
+        let loads = self.over_kinds(|kind| lanes[kind] * effects[kind].loads_from_others as f64);
+        (inside + ELEMENT_OPERATIONS * taken + LISTED_LOAD_OPERATIONS * loads).max(accesses)
     }
 
     fn cpu_operations(&self) -> f64 {

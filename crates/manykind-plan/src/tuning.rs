@@ -73,6 +73,11 @@ impl Blueprint {
 
     /// What else to try for a job whose kernel takes `registers` when it is left alone.
     pub fn other_tunings(&self, job: &Job, registers: usize) -> Vec<Tuning> {
+        let caps = REGISTER_CAPS.into_iter().rev().filter(|&cap| cap < registers).take(2);
+        self.variations(job, registers <= REGISTER_CAPS[0], caps)
+    }
+
+    fn variations(&self, job: &Job, is_short: bool, caps: impl IntoIterator<Item = usize>) -> Vec<Tuning> {
         let own = self.tuning(job);
         let mut others = match self.plan.dispatch {
             // The objects' vtables lie in the code that made them, so it cannot be swapped for other code.
@@ -81,24 +86,18 @@ impl Blueprint {
             _ => [128, 256].map(|block| Tuning { block, ..own }).to_vec(),
         };
         // Short code gains from sharing a block's start among several elements.
-        if self.can_take_turns(job) && (own.each > 1 || registers <= REGISTER_CAPS[0]) {
+        if self.can_take_turns(job) && (own.each > 1 || is_short) {
             others.extend(TURNS.map(|each| Tuning { each, ..own }));
         }
         others.retain(|&other| other != own);
-        let caps = REGISTER_CAPS.into_iter().rev().filter(|&cap| cap < registers).take(2);
-        others.extend(caps.map(|cap| Tuning { registers: Some(cap), ..own }));
+        others.extend(caps.into_iter().map(|cap| Tuning { registers: Some(cap), ..own }));
         others
     }
 
     /// For tests: each job takes one of the tunings that timing could give it, and `choice` goes round them all.
     pub fn retune(&mut self, census: &Census, choice: usize) {
         for job in self.schedule(census).jobs() {
-            let mut others = self.other_tunings(&job, REGISTER_CAPS[0]);
-            others.extend(
-                self.other_tunings(&job, REGISTER_CAPS[1])
-                    .into_iter()
-                    .filter(|other| other.registers.is_some()),
-            );
+            let others = self.variations(&job, true, [REGISTER_CAPS[0]]);
             if let (Work::Phase(phase), Some(&tuning)) = (job.work, others.iter().cycle().nth(choice)) {
                 self.tunings.insert((phase, job.domain), tuning);
             }

@@ -48,15 +48,20 @@ impl Body<'_, '_> {
         let argument = |&arg: &Value| if is_looped { self.lane(arg) } else { self.operand(arg, calls) };
         let args: Vec<String> = inst.args().iter().map(argument).collect();
         let args: Vec<&str> = args.iter().map(String::as_str).collect();
-        let computed = match inst.op {
-            Op::Math(function) => {
-                format!("{}({})", self.kernel.needs.dialect.library(function, inst.ty), args.join(", "))
-            }
+        let calls = Calls::for_lanes(calls.is_vector() && !is_looped);
+        let routine = match inst.op {
+            Op::Math(function) => Some(self.kernel.maths_function(function, inst.ty)),
             Op::Estimate(estimate) => {
                 self.kernel.needs.headers.insert(Header::Fast);
-                calls.call(&format!("fast_{estimate:?}").to_lowercase(), inst.ty, &args)
+                Some(calls.function(&format!("fast_{estimate:?}").to_lowercase(), inst.ty))
             }
-            op => Calls::for_lanes(calls.is_vector() && !is_looped).arithmetic(op, inst.ty, operand, &args),
+            Op::Div if inst.ty.is_float() => Some(calls.function("div", inst.ty)),
+            Op::Sqrt => Some(calls.function("sqrt", inst.ty)),
+            _ => None,
+        };
+        let computed = match routine {
+            Some(name) => self.kernel.use_routine(self.kind, inst, &name, &args),
+            None => calls.arithmetic(inst.op, inst.ty, operand, &args),
         };
         if is_looped { format!("MK_LANE_BY_LANE({}, {computed})", held(inst.ty)) } else { computed }
     }

@@ -158,6 +158,10 @@ impl Suite {
                 );
             }
         }
+        trials.push(suite.device_trial(Device::Cuda, "long_kind", |_| scale::long_kind(true)));
+        if GPU.is_err() {
+            trials.push(suite.trial("nvrtc::long_kind".into(), |_| scale::long_kind(false)));
+        }
         trials.extend(suite.quick_random_trials());
         trials
     }

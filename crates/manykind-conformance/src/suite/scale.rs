@@ -2,7 +2,7 @@
 //! The interpreter, which the other trials hold to rustc, says what is expected.
 
 use anyhow::{Context, Result, ensure};
-use manykind::{Device, Math, Measure, Model, Setup, Value};
+use manykind::{Device, Math, Measure, Model, Setup, Stage, Value};
 
 use crate::check::Run;
 use crate::{Outcome, Scenario, compare, simulate};
@@ -52,6 +52,29 @@ pub fn step(cell: &Cell, me: &mut Shared, at: &Site<Cell, Shared, 2>) {
     if let Cell::Busy = cell { me.v = at.near([-1, 0]).v }
 }";
 
+/// `ROUNDS` stands for enough calls to make `Long` call its maths routines on a GPU.
+const LONG: &str = "
+use manykind::prelude::*;
+pub enum Cell { Short(f32), Long(f64, f32) }
+pub fn init(at: &Place<1>) -> Cell {
+    if at.label() == 0 { Cell::Short(at.random(0)) } else { Cell::Long(at.random(0) as f64, at.random(1)) }
+}
+fn round(x: &mut f64, y: &mut f32) {
+    let (wide, narrow) = ((-*x).exp() / (2.0 + *y as f64).ln(), (-*y).exp() / (2.0 + *x as f32).ln());
+    (*x, *y) = (0.5 * (*x + wide.sqrt()), 0.5 * (*y + narrow.sqrt()));
+}
+pub fn step(cell: &mut Cell) {
+    match cell {
+        Cell::Short(y) => *y = (1.0 + *y).ln().exp() / 3.0,
+        Cell::Long(x, y) => {
+            let (mut u, mut v) = (*x, *y);
+            ROUNDS
+            round(x, y);
+            (*x, *y) = (*x * u, *y * v);
+        }
+    }
+}";
+
 fn scenario(elements: usize, kinds: u32, steps: u64) -> Scenario {
     let mut rng = fastrand::Rng::with_seed(5);
     // The second half has long runs.
@@ -87,6 +110,30 @@ pub fn most_kinds(device: Device, kinds_change: bool) -> Result<()> {
         "pub enum Cell {{ {variants} }} pub fn step(cell: &mut Cell) {{ match cell {{ {arms} }} {change} }}"
     );
     check_all_plans(&source, &scenario(9001, 256, 3), device)
+}
+
+/// Without a GPU, it only compiles. With one, `exact` must give the interpreter's bits, and other modes come close.
+pub fn long_kind(has_gpu: bool) -> Result<()> {
+    let model = Model::parse("long.rs", &LONG.replace("ROUNDS", &"round(&mut u, &mut v);\n".repeat(200)))?;
+    let scenario = scenario(1001, 2, 2);
+    let expected = interpret(&model, &scenario)?;
+    for (math, tolerance) in [(Math::Exact, None), (Math::Standard, Some(1e-5)), (Math::Fast, Some(1e-5))] {
+        let setup = Setup::new(&model).device(Device::Cuda).math(math);
+        let pooled = scenario.apply(setup.clone().plan("kernels/pools".parse()?))?;
+        // Compiling takes long, and `exact` has most to compile.
+        let stage = if math == Math::Exact && !has_gpu { Stage::Ptx } else { Stage::Cuda };
+        let call = if stage == Stage::Ptx { "called" } else { "= called<" };
+        ensure!(pooled.emit(stage, "sm_90")?.contains(call), "{math} copies its routines");
+        let plans = ["kernels/pools", "select/packets"];
+        let mut first = None;
+        for plan in plans.into_iter().filter(|_| has_gpu) {
+            let found = simulate(&model, setup.clone().plan(plan.parse()?), &scenario)?;
+            compare(&expected, &found, tolerance).with_context(|| format!("{math}, {plan}"))?;
+            first.iter().try_for_each(|first| compare(first, &found, None)).context(plan)?;
+            first.get_or_insert(found);
+        }
+    }
+    Ok(())
 }
 
 /// Over 2^31 elements on the CPU, in 11 GB, and over 2^32 on a GPU. What is expected is worked out from the index.

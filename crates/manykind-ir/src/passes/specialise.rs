@@ -1,6 +1,7 @@
 //! Makes the user's `match` disappear: each phase is evaluated once per kind, as far as it can be.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -27,8 +28,7 @@ pub struct Program {
     /// The operations that each of `phases` runs, and those that its code holds.
     pub costs: Vec<Vec<f64>>,
     pub sizes: Vec<Vec<f64>>,
-    /// For each of `phases`, the first kind whose code differs from it only in a few numbers.
-    pub families: Vec<Vec<usize>>,
+    families: OnceLock<Vec<Vec<usize>>>,
 }
 
 impl Program {
@@ -47,7 +47,6 @@ impl Program {
             phases.iter().map(|kinds| kinds.iter().map(measure).collect()).collect()
         };
         let (costs, sizes) = (each(|function| function.cost(&function.body)), each(Function::code_size));
-        let families = phases.iter().map(|kinds| families(kinds)).collect();
         // `init` runs once, and its kinds should not hang on the mode.
         let unfused = Rounding { own_routines: rounding.own_routines, ..Rounding::default() };
         let init = unfused.settle(&specialise(model, &model.init, None), &model.lookups);
@@ -59,8 +58,13 @@ impl Program {
             effects,
             costs,
             sizes,
-            families,
+            families: OnceLock::new(),
         }
+    }
+
+    /// For each kind, the first whose code in this phase differs from its own only in a few numbers.
+    pub fn families(&self, phase: usize) -> &[usize] {
+        &self.families.get_or_init(|| self.phases.iter().map(|kinds| families(kinds)).collect())[phase]
     }
 
     /// The first phase that can change a kind.

@@ -1,0 +1,74 @@
+//! Maths routines: copied at each use, or called from a kind so long that NVIDIA's assembler would crawl over the copies.
+
+use manykind_ir::{Inst, MathFn, Op, Routine, Scalar};
+use manykind_plan::Work;
+
+use crate::dialect::literal;
+use crate::expression::Calls;
+use crate::kernel::{Kernel, NAME};
+
+/// In operations. The largest published cell model has under half as many.
+const LONG_SIZE: f64 = 16_000.0;
+/// Those of our own that the IR leaves to the last.
+const LATE: [MathFn; 2] = [MathFn::Exp, MathFn::Ln];
+
+impl Kernel<'_> {
+    /// It is the same under every plan, since a library function may round a constant argument in its own way.
+    pub fn calls_routines(&self, kind: usize) -> bool {
+        let sizes = &self.blueprint.program.sizes;
+        self.is_gpu() && matches!(self.job.work, Work::Phase(phase) if sizes[phase][kind] > LONG_SIZE)
+    }
+
+    /// The name of `function`: our own if it is still to be called, or else the library's.
+    pub fn maths_function(&self, function: MathFn, ty: Scalar) -> String {
+        if self.blueprint.program.has_late_routines && LATE.contains(&function) {
+            own_name(function, ty)
+        } else {
+            self.needs.dialect.library(function, ty)
+        }
+    }
+
+    /// The C expression for `inst`, which the function `name` computes.
+    pub fn use_routine(&self, kind: usize, inst: Inst, name: &str, args: &[&str]) -> String {
+        let args = args.join(", ");
+        // The hardware's own estimate is shorter than a call to it.
+        let is_short = matches!(inst.op, Op::Estimate(_)) && inst.ty == Scalar::F32;
+        if self.calls_routines(kind) && !is_short {
+            format!("called<{}, {name}>({args})", inst.ty)
+        } else {
+            format!("{name}({args})")
+        }
+    }
+
+    /// Defines our own functions, if one of the job's kinds may call them.
+    pub fn write_routines(&mut self) {
+        if self.blueprint.program.has_late_routines
+            && self.job.kinds.iter().any(|&kind| self.calls_routines(kind))
+        {
+            for (function, ty) in LATE.into_iter().flat_map(|late| [(late, Scalar::F32), (late, Scalar::F64)])
+            {
+                if let Some(routine) = function.routine(ty) {
+                    self.write_routine(&own_name(function, ty), ty, routine);
+                }
+            }
+        }
+    }
+
+    fn write_routine(&mut self, name: &str, ty: Scalar, routine: &Routine) {
+        self.out.lines(&format!("\nMK_INLINE {ty} {name}({ty} v0) {{"));
+        for (number, inst) in routine.insts.iter().enumerate().skip(routine.arity) {
+            let args: Vec<String> = inst.args().iter().map(|arg| format!("v{}", arg.index())).collect();
+            let args: Vec<&str> = args.iter().map(String::as_str).collect();
+            let computed = match inst.op {
+                Op::Const(bits) => literal(inst.ty, bits),
+                op => Calls::SCALAR.arithmetic(op, inst.ty, routine.insts[inst.args()[0].index()].ty, &args),
+            };
+            self.out.line(format!("const {} v{number} = {computed};", Calls::SCALAR.type_name(inst.ty)));
+        }
+        self.out.lines(&format!("return v{};\n}}", routine.insts.len() - 1));
+    }
+}
+
+fn own_name(function: MathFn, ty: Scalar) -> String {
+    format!("{NAME}_{}_{ty}", function.rust_name())
+}
