@@ -137,6 +137,11 @@ class Model:
         return MappingProxyType({name: from_array(value) for name, value in self._native.parameters()})
 
     @property
+    def totals(self) -> Mapping[str, str]:
+        """The type of each total, such as "Sum<f64>", by name."""
+        return MappingProxyType(dict(self._native.totals()))
+
+    @property
     def shape(self) -> tuple[int, ...] | None:
         """The model's `SHAPE`."""
         shape = self._native.shape()

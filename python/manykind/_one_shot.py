@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 from ._model import Model
 from ._setup import CallOptions, set_up
-from ._values import Value
+from ._values import Value, from_array
 
 
 class OneShot:
@@ -35,6 +35,19 @@ class OneShot:
     def set(self, name: str, value: Value) -> None:
         """Changes a parameter for the calls to come, as `Simulation.set` does."""
         self._native.set(self._model._settings({name: value}))
+
+    def parameter(self, name: str) -> Any:  # noqa: ANN401
+        """As `Simulation.parameter`. What control functions do lasts from call to call."""
+        return from_array(self._native.parameter(name))
+
+    def total(self, name: str) -> Any:  # noqa: ANN401
+        """As `Simulation.total`. Totals last from call to call too."""
+        return from_array(self._native.total(name))
+
+    @property
+    def stopped(self) -> str | None:
+        """The control function that ended the last call early. The next call runs as any other."""
+        return self._native.stopped()
 
     @property
     def plan(self) -> str | None:

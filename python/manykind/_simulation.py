@@ -22,13 +22,13 @@ class Simulation:
     spacing: between neighbours, in metres: one length, or one for each axis. It replaces a file's geometry.
     params: values by name, as for `set`. They apply before `init`.
     fields: arrays or files by name, as for `write`. They apply after it.
-    seed: of the model's `random`.
+    seed: of the model's random numbers.
     device: "auto", "cuda", "cpu" or "reference".
     plan: "auto", or a name such as "kernels/pools".
     math: "exact", "standard" or "fast".
     threads: on the CPU.
     expected_steps: the planner may spend a tenth of their time on trials. Without it, the model's `STEPS`.
-    allow_nan: the fields that may gain NaNs and infinities, or True for all.
+    allow_nan: the fields, parameters and totals that may gain NaNs and infinities, or True for all.
     check_every: the steps between checks that no other has.
     """
 
@@ -47,8 +47,9 @@ class Simulation:
     def step(self, steps: int = 1) -> None:
         """Runs this many more steps. After Ctrl-C the state is that of `steps_done` whole steps, and can go on.
 
-        Raises `Fault` if the model stops the run, as does every later use of the state. Raises `BlewUp` if a field
-        gains NaNs or infinities; after very short calls, that may be left to a later `step`, `read` or `save`.
+        It returns early once the model has `stopped`. Raises `Fault` if the model panics, as does every later use of
+        the state. Raises `BlewUp` if a field gains NaNs or infinities; after very short calls, that may be left to a
+        later `step`, `read` or `save`.
         """
         self._native.step(whole("steps", steps))
 
@@ -74,6 +75,10 @@ class Simulation:
         """A copy of a parameter, or of a column of a table: a NumPy scalar or array."""
         return from_array(self._native.parameter(name))
 
+    def total(self, name: str) -> Any:  # noqa: ANN401
+        """What a total holds now: a NumPy scalar or array. An empty `Max` is the least value of its type."""
+        return from_array(self._native.total(name))
+
     def set(self, name: str, value: Value) -> None:
         """Changes a parameter without recompiling. Text means what it does after `--set`, as in "Some(0.5)".
 
@@ -98,6 +103,11 @@ class Simulation:
     def steps_done(self) -> int:
         """Those of a resumed run included."""
         return self._native.steps_done()
+
+    @property
+    def stopped(self) -> str | None:
+        """The control function that has returned `Flow::Stop`. Steps then do nothing until a `set` or a `write`."""
+        return self._native.stopped()
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -15,18 +15,19 @@ pub struct Batches {
 }
 
 impl Batches {
-    /// Runs one batch of at most `most` steps, and says how many it had.
+    /// Runs one batch of at most `most` steps, and says how many it had. A model that has stopped counts as
+    /// having done them all.
     pub fn advance(&mut self, simulation: &mut Simulation, most: u64) -> Result<u64, Error> {
         let pass = simulation.plan().map_or(1, Plan::steps_per_pass);
         let length = 2u64.saturating_pow(self.doublings).saturating_mul(pass);
         let (steps, start) = (length.min(most), Instant::now());
         simulation.advance(steps)?;
         let elapsed = start.elapsed();
-        if steps == length && elapsed < BATCH_TIME {
+        if steps == length && simulation.stopped().is_none() && elapsed < BATCH_TIME {
             self.doublings += 1;
         } else if elapsed > 4 * BATCH_TIME {
             self.doublings = self.doublings.saturating_sub(1);
         }
-        Ok(steps)
+        Ok(if simulation.stopped().is_some() { most } else { steps })
     }
 }

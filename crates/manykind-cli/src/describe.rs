@@ -15,10 +15,14 @@ pub fn summary(model: &Model) -> String {
         ("shape", model.shape().map(shape_text)),
         ("steps", model.steps().map(|steps| steps.to_string())),
     ];
+    let part_row = |name: &str| {
+        [name, if model.controls().contains(&name) { "control function" } else { "" }].map(str::to_owned)
+    };
     section(&format!("kinds of {}", model.kind_type()), kinds)
-        + &section("phases", model.phases().into_iter().map(|name| [name.to_owned()]))
+        + &section("phases", model.step_order().into_iter().map(part_row))
         + &section("fields", model.fields().iter().map(field_row))
         + &section("parameters", model.parameters().iter().map(parameter_row))
+        + &section("totals", model.totals().into_iter().map(|total| [total.name, total.type_name]))
         + &section("grid", defaults.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])))
 }
 
@@ -54,7 +58,14 @@ fn parameter_row(parameter: &Parameter) -> [String; 4] {
         parameter.name.clone(),
         ty,
         value_text(default),
-        if parameter.derived { "derived" } else { "" }.to_owned(),
+        if parameter.changes {
+            "changes"
+        } else if parameter.derived {
+            "derived"
+        } else {
+            ""
+        }
+        .to_owned(),
     ]
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use manykind::{Device, Error, Model, Setup, Simulation};
 use manykind_io::watch::{Ending, Prepared};
-use manykind_io::{fields_or_all, shape_text};
+use manykind_io::{fields_or_all, names_or_all, shape_text};
 
 use crate::arguments::{Run, Steps};
 use crate::ending::end;
@@ -40,7 +40,11 @@ fn check_and_run(arguments: &Run) -> Result<()> {
     let say_notes = |notes: &[String]| notes.iter().for_each(|note| say(format_args!("note: {note}")));
     say_notes(simulation.notes());
     let notes_said = simulation.notes().len();
-    if arguments.resume.is_some() && goal > first {
+    if simulation.stopped().is_some() {
+        say(
+            "note: the model has ended the saved run; it goes on only if `--set` or `--load` changes something",
+        );
+    } else if arguments.resume.is_some() && goal > first {
         say(format_args!("resuming at step {first}, up to step {goal}"));
     } else if arguments.resume.is_some() {
         say(format_args!("note: the saved run is at step {goal} already; `--steps +N` runs N more"));
@@ -81,8 +85,8 @@ fn start(arguments: &Run, model: &Model) -> Result<(Simulation, u64)> {
     );
     let setup = arguments.plan.0.into_iter().fold(setup.expected_steps(goal - first), Setup::plan);
     let Watching { allow_nan, check_every, .. } = &arguments.watching;
-    let allowed = allow_nan.as_ref().map_or(Ok(Vec::new()), |paths| fields_or_all(model, paths))?;
-    let setup = setup.allow_nan(&Vec::from_iter(allowed.iter().map(|field| field.name.as_str())))?;
+    let allowed = allow_nan.as_ref().map_or(Ok(Vec::new()), |paths| names_or_all(model, paths))?;
+    let setup = setup.allow_nan(&Vec::from_iter(allowed.iter().map(String::as_str)))?;
     Ok((check_every.iter().copied().fold(setup, Setup::check_every).start()?, goal))
 }
 

@@ -11,6 +11,7 @@ enum { false, true };
 #define MK_TABLE static
 #define MK_CONSTANT static const
 #define MK_READ(pointer) (*(pointer))
+#define MK_WARP 1
 
 #define MK_BITCAST(To, From)          \
   MK_INLINE To bitcast_##To(From a) { \
@@ -59,4 +60,4 @@ MK_INLINE void keep_least(u64 *word, u64 value) {
   u64 seen = read_shared(word);
   while (value < seen && !__atomic_compare_exchange_n(word, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {}
 }
-MK_INLINE void add_shared(u64 *word, u64 value) { __atomic_fetch_add(word, value, __ATOMIC_RELAXED); }
+MK_INLINE u64 add_shared(u64 *word, u64 value) { return __atomic_fetch_add(word, value, __ATOMIC_RELAXED); }

@@ -6,6 +6,7 @@
 #define MK_TABLE __device__
 #define MK_CONSTANT static __device__ const
 #define MK_READ __ldg
+#define MK_WARP 32
 
 // It only saves a copy of a kernel's parameter, and is an error before Volta.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
@@ -59,7 +60,7 @@ template <class T, T (*routine)(T)> MK_CALLED T called(T a) { return routine(a);
 template <class T, T (*routine)(T, T)> MK_CALLED T called(T a, T b) { return routine(a, b); }
 
 MK_INLINE void keep_least(u64 *word, u64 value) { atomicMin(word, value); }
-MK_INLINE void add_shared(u64 *word, u64 value) { atomicAdd(word, value); }
+MK_INLINE u64 add_shared(u64 *word, u64 value) { return atomicAdd(word, value); }
 // A stale answer only delays the stop, so this may come from a cache.
 MK_INLINE u64 read_shared(const u64 *word) { return *word; }
 

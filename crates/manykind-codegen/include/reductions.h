@@ -1,5 +1,4 @@
 // Kernels that measure a state, for C and CUDA alike. Tables say where values are, so they serve every model and layout.
-// Partial results are combined only by integer sums and extremes, so no order of threads can change a bit.
 
 // A strided view of one slot in a region. The runtime's `reductions/sweep.rs` fills these words, and those of `Reduction`.
 typedef struct {
@@ -27,7 +26,6 @@ typedef struct {
 // A team is a block of the GPU, or a thread of the CPU. It takes `span` positions, and each warp reduces before it adds.
 #ifdef __CUDACC__
 #define MK_TEAM MK_REDUCTION_BLOCK
-#define MK_MEMBER threadIdx.x
 #define MK_OF_TEAM __shared__
 #define MK_REDUCTION(name)                                                                                  \
   extern "C" __global__ void __launch_bounds__(MK_TEAM) mk_reduction_##name(const MK_GRID_CONSTANT Reduction args) { \
@@ -36,12 +34,8 @@ typedef struct {
   }
 MK_INLINE void wait_for_team() { __syncthreads(); }
 MK_INLINE void count_in_team(u32 *count) { atomicAdd(count, 1); }
-MK_INLINE u64 other_lane(u64 word, u32 distance) { return __shfl_xor_sync(~0u, word, distance); }
-MK_INLINE void keep_most(u64 *word, u64 value) { atomicMax(word, value); }
-#define MK_WARP 32
 #else
 #define MK_TEAM 1
-#define MK_MEMBER 0
 #define MK_OF_TEAM
 #define MK_REDUCTION(name)                                                                   \
   void mk_reduction_##name(const Reduction *given, u64 begin, u64 end) {                               \
@@ -50,30 +44,11 @@ MK_INLINE void keep_most(u64 *word, u64 value) { atomicMax(word, value); }
   }
 MK_INLINE void wait_for_team(void) {}
 MK_INLINE void count_in_team(u32 *count) { ++*count; }
-MK_INLINE u64 other_lane(u64 word, u32 distance) { return word; }
-MK_INLINE void keep_most(u64 *word, u64 value) {
-  u64 seen = read_shared(word);
-  while (value > seen && !__atomic_compare_exchange_n(word, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {}
-}
-#define MK_WARP 1
 #endif
-
-#define MK_SIGN (1ull << 63)
-#define MK_INFINITY 0x7ff0000000000000ull
-
-MK_INLINE u64 most_in_warp(u64 word) {
-  for (u32 distance = 1; distance < MK_WARP; distance *= 2) word = max_u64(word, other_lane(word, distance));
-  return word;
-}
 
 MK_INLINE void offer_most(u64 *word, u64 value) {
   value = most_in_warp(value);
   if (MK_MEMBER % MK_WARP == 0 && value > read_shared(word)) keep_most(word, value);
-}
-
-MK_INLINE void offer_sum(u64 *word, u64 value) {
-  for (u32 distance = 1; distance < MK_WARP; distance *= 2) value += other_lane(value, distance);
-  if (MK_MEMBER % MK_WARP == 0 && value) add_shared(word, value);
 }
 
 MK_INLINE bool is_present(const StridedView *s, u64 position) {
@@ -99,7 +74,7 @@ MK_INLINE u64 widen(const StridedView *s, u64 bits) {
 
 // Unsigned keys that are in the order of the widened values.
 MK_INLINE u64 key_of(const StridedView *s, u64 wide) {
-  return s->is_float ? wide ^ ((u64)((i64)wide >> 63) | MK_SIGN) : s->is_signed ? wide ^ MK_SIGN : wide;
+  return s->is_float ? key_of_bits(wide) : s->is_signed ? wide ^ MK_SIGN : wide;
 }
 
 MK_INLINE u64 *own_words(const Reduction *a) {
@@ -128,44 +103,24 @@ MK_INLINE void count(const Reduction *a, u64 first, u64 end) {
     if (counts[value]) add_shared(own_words(a) + value, counts[value]);
 }
 
-// Gives the greatest key, the greatest inverted key, and the exact sum as signed digits in base 2^32.
-// A float's unit is the least subnormal. Only the digits from `low` to `high` are in use.
+// Gives the greatest key, the greatest inverted key, and the digits of the exact sum.
 MK_INLINE void tally_as(const Reduction *a, u64 first, u64 end, bool is_float, u64 size) {
   StridedView s = *a->views;
   s.is_float = is_float, s.size = size;
   i64 digits[MK_DIGITS];
-  u32 low = MK_DIGITS, high = 0;
+  DigitRange used = {MK_DIGITS, 0};
   u64 most = 0, inverse_least = 0;
   for (u64 position = first; position < end; position += MK_TEAM) {
     if (!is_present(&s, position)) continue;
     const u64 wide = widen(&s, bits_at(&s, position, s.size)), key = key_of(&s, wide);
     most = max_u64(most, key), inverse_least = max_u64(inverse_least, ~key);
-
-    const i64 sign = s.is_float || s.is_signed ? (i64)wide >> 63 | 1 : 1;
-    const u32 exponent = s.is_float ? wide >> 52 & 0x7ff : 0, place = exponent - (exponent > 0);
-    const u64 magnitude = s.is_float ? (wide & ~MK_SIGN) - ((u64)place << 52) : wide * sign;
-    if (!magnitude) continue;
-    const u32 digit = place / 32, shift = place % 32;
-    if (digit < low || digit + 3 > high) {
-      if (!high) low = high = digit;
-      while (low > digit) digits[--low] = 0;
-      while (high < digit + 3) digits[high++] = 0;
-    }
-    const u64 upper = magnitude >> (32 - shift);
-    digits[digit] += sign * (u32)(magnitude << shift);
-    digits[digit + 1] += sign * (u32)upper;
-    digits[digit + 2] += sign * (i64)(upper >> 32);
+    const i64 sign = s.is_signed ? (i64)wide >> 63 | 1 : 1;
+    if (s.is_float ? wide & ~MK_SIGN : wide) add_to_digits(digits, &used, s.is_float ? split_float(wide) : split_integer(sign, wide * sign, 0));
   }
   u64 *words = own_words(a);
   offer_most(words, most);
   offer_most(words + 1, inverse_least);
-  // Carrying keeps what each thread adds so small that the grid's total cannot overflow.
-  i64 carry = 0;
-  for (u32 digit = MK_DIGITS - most_in_warp(MK_DIGITS - low), top = most_in_warp(high); digit <= top; digit++) {
-    carry += digit >= low && digit < high ? digits[digit] : 0;
-    offer_sum(words + 2 + digit, digit < top ? (u32)carry : carry);
-    carry >>= 32;
-  }
+  offer_digits(words + 2, digits, used);
 }
 
 // Floats get loops of their own, which test no type.

@@ -38,6 +38,9 @@
     result;                                                                          \
   })
 
+// Runs the next statement for each `lane` in which `when` holds.
+#define MK_EACH_LANE(when) for (u32 lanes = vbits(when), lane; lanes && (lane = __builtin_ctz(lanes), true); lanes &= lanes - 1)
+
 typedef ni32 nbool;
 #define MK_VECTOR(T, W) typedef struct { n##T r[MK_UNROLL * W / 32]; } v##T;
 MK_VECTOR(bool, 32)

@@ -42,6 +42,7 @@ pub enum Argument {
     Tiles,
     Picks,
     Faults,
+    Totals,
     Labels,
     Output,
     Column(ColumnId),
@@ -83,6 +84,7 @@ impl Argument {
             Self::TilePlanes | Self::Picks => 0.into(),
             Self::Tiles => Buffer::Tiles.into(),
             Self::Faults => Buffer::Faults.into(),
+            Self::Totals => Buffer::Totals.into(),
             Self::Labels => Buffer::Labels.into(),
             Self::Output => Buffer::Output.into(),
             Self::Column(column) => Buffer::Column(column).into(),
@@ -126,7 +128,7 @@ impl Argument {
             | Self::Range(RangePart::Lists | RangePart::Pools, _) => "char *",
             Self::List | Self::Control | Self::Labels | Self::Picks | Self::Column(_) => "const char *",
             Self::Output | Self::SortedKinds | Self::Tiles => "u8 *",
-            Self::Faults => "u64 *",
+            Self::Faults | Self::Totals => "u64 *",
             _ => "u64 ",
         };
         match self {

@@ -10,7 +10,7 @@ use crate::body::Body;
 use crate::family::Table;
 use crate::kernel::{Kernel, NAME};
 use crate::writer::without_comments;
-use crate::{family, routines};
+use crate::{family, partials, routines};
 
 pub struct Arm {
     /// The kinds that share it, because their code is the same but for what a [`Table`] holds.
@@ -31,6 +31,7 @@ pub fn write_all(kernel: &mut Kernel) -> Result<Vec<Arm>, Invalid> {
     parameters.extend(kernel.is_masked.then(|| (calls.type_name(Scalar::Bool) + " ", "active")));
     parameters.extend(kernel.has_own().then(|| ("char *".to_owned(), "own")));
     parameters.extend((!kernel.preloaded.is_empty()).then(|| (format!("{NAME}_preloaded &"), "preloaded")));
+    parameters.extend(partials::declare(kernel).map(|ty| (format!("{ty} *"), "partials")));
     routines::write_all(kernel);
     let tables = family::write_tables(kernel);
     parameters.extend((!tables.is_empty()).then(|| (calls.type_name(Scalar::U32) + " ", "kind")));

@@ -1,5 +1,6 @@
 //! How types and literals are spelt, and the fixed code that gives the spellings their meaning.
 
+use manykind_ir::exact_sum::DIGITS;
 use manykind_ir::{MathFn, Scalar};
 use manykind_plan::{SEGMENT_ALIGNMENT, SORT_CHUNK};
 
@@ -40,6 +41,9 @@ pub enum Header {
     Pass,
     March,
     Brick,
+    Sums,
+    Totals,
+    Partials,
 }
 
 impl Header {
@@ -53,6 +57,11 @@ impl Header {
             (Self::March, Dialect::Cuda) => format!("\n{}", include_str!("../include/march.cuh")),
             (Self::March, _) => format!("\n{}", include_str!("../include/march.h")),
             (Self::Brick, _) => format!("\n{}", include_str!("../include/brick.cuh")),
+            (Self::Sums, _) => {
+                format!("\n#define MK_DIGITS {DIGITS}\n\n{}", include_str!("../include/sums.h"))
+            }
+            (Self::Totals, _) => format!("\n{}", include_str!("../include/totals.h")),
+            (Self::Partials, _) => format!("\n{}", include_str!("../include/partials.h")),
             (Self::Fast, _) => format!("\n{}", include_str!("../include/fast.cuh")),
             (Self::Tiles, _) => format!(
                 "\nextern __shared__ __align__(16) char stage[];\n\n{}",

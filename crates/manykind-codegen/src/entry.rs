@@ -7,7 +7,7 @@ use crate::arguments::Argument;
 use crate::arm::Arm;
 use crate::kernel::{BY_VALUE, Kernel, NAME};
 use crate::state::preloaded;
-use crate::{items, numbers, state};
+use crate::{items, numbers, partials, state};
 
 /// The 32-bit registers of one multiprocessor.
 const REGISTER_FILE: usize = 65_536;
@@ -50,20 +50,29 @@ pub fn open(kernel: &mut Kernel) {
 /// A whole entry point. On the GPU, `body` has its number in `thread`.
 pub fn write(kernel: &mut Kernel, body: impl FnOnce(&mut Kernel)) {
     open(kernel);
-    if kernel.config.is_one_shot {
+    if kernel.follows_stop() {
+        leave_if_over(kernel);
+    } else if kernel.config.is_one_shot {
         // variant_check.h has found a kind that does not exist.
         let record = kernel.argument(Argument::Faults);
         kernel.out.line(format!("if (read_shared({record}) == 0) return;"));
     }
-    if kernel.is_gpu() {
-        items::for_each(kernel, body);
-    } else {
+    partials::around(kernel, |kernel| {
+        if kernel.is_gpu() {
+            return items::for_each(kernel, body);
+        }
         if kernel.numbers > 0 {
             numbers::fill(kernel);
         }
         body(kernel);
-    }
+    });
     kernel.out.line("}");
+}
+
+/// Returns if an earlier launch has ended the run. All threads agree on that.
+pub fn leave_if_over(kernel: &mut Kernel) {
+    let (record, now) = (kernel.argument(Argument::Faults), kernel.moment());
+    kernel.out.line(format!("if (read_shared({record}) < {now}) return;"));
 }
 
 /// The whole of the job's domain, in order.

@@ -6,6 +6,9 @@ use crate::arguments::Argument;
 use crate::kernel::Kernel;
 use crate::state;
 
+/// The kinds of so many items fit in 64 bits.
+const BATCH: usize = 8;
+
 fn per_thread(kernel: &Kernel) -> usize {
     let is_sorted_at_once = kernel.method().grouping == Grouping::Tile;
     if kernel.is_gpu() && !is_sorted_at_once { Tuning::of(kernel.config, kernel.job).items } else { 1 }
@@ -24,7 +27,15 @@ pub fn for_each(kernel: &mut Kernel, body: impl FnOnce(&mut Kernel)) {
         kernel.out.line(format!("const {index} thread = ({index})blockIdx.x * {block} + threadIdx.x;"));
         return body(kernel);
     }
-    kernel.out.line(format!("const {index} first = ({index})blockIdx.x * {} + threadIdx.x;", items * block));
+    kernel.out.line(format!("{index} first = ({index})blockIdx.x * {} + threadIdx.x;", items * block));
+    let (items, batches) = (items.min(BATCH), items.div_ceil(BATCH));
+    if batches > 1 {
+        kernel.out.lines(&format!(
+            "#pragma unroll 1
+            for (u32 batch = 0; batch < {batches}; batch++, first += {}) {{",
+            items * block
+        ));
+    }
     if has_kind_ahead(kernel) {
         load_kinds(kernel, block, items);
     }
@@ -38,7 +49,7 @@ pub fn for_each(kernel: &mut Kernel, body: impl FnOnce(&mut Kernel)) {
         take_kind(kernel);
     }
     body(kernel);
-    kernel.out.line("}();");
+    kernel.out.lines(if batches > 1 { "}();\n}" } else { "}();" });
 }
 
 /// They share one variable, a byte each.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use manykind_ir::{Function, Invalid, LookupId, Memory, Scalar, Varying};
+use manykind_ir::{Effects, Function, Invalid, LookupId, Memory, Scalar, Varying};
 use manykind_plan::{
     Config, ControlBlock, Domain, Job, Layout, Method, Preloaded, Target, Work, staged_region,
 };
@@ -11,6 +11,7 @@ use crate::arguments::{Argument, RangePart};
 use crate::by_lane::ByLane;
 use crate::dialect::{Dialect, Header};
 use crate::expression::Calls;
+use crate::partials::Partial;
 use crate::state::preloaded;
 use crate::writer::Writer;
 use crate::{dispatch, fault};
@@ -40,6 +41,7 @@ pub struct Kernel<'a> {
     pub numbers: usize,
     /// Those that it has copied to shared memory.
     pub tables: Vec<Memory>,
+    pub partials: Vec<Partial>,
 }
 
 pub struct Needs {
@@ -82,6 +84,7 @@ impl<'a> Kernel<'a> {
             uses_element: false,
             numbers: 0,
             tables: Vec::new(),
+            partials: Partial::all_of(config, job),
         };
         // Virtual functions return theirs, so it is declared with the classes.
         if !kernel.preloaded.is_empty() && objects.is_none() {
@@ -140,6 +143,12 @@ impl<'a> Kernel<'a> {
 
     pub fn can_stop(&self) -> bool {
         self.config.program.can_fault() || !matches!(self.job.work, Work::Phase(_))
+    }
+
+    /// Whether a control function may have ended the run before this launch.
+    pub fn follows_stop(&self) -> bool {
+        matches!(self.job.work, Work::Phase(_))
+            && self.config.program.controls.iter().any(|control| Effects::of(control).can_fault)
     }
 
     /// Whether a walk through a pool needs its list too. It is known once the arms are written.

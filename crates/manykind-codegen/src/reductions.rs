@@ -2,13 +2,11 @@
 
 use manykind_plan::Target;
 
-use crate::dialect::Dialect;
+use crate::dialect::{Dialect, Header};
 use crate::unit::{Entry, Sources, Unit};
 
 /// The threads of a block on the GPU.
 pub const REDUCTION_BLOCK: usize = 256;
-/// The digits of an exact sum in base 2^32: enough for any `f64`, and a carry.
-pub const SUM_DIGITS: usize = 67;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reduction {
@@ -23,8 +21,9 @@ pub enum Reduction {
 
 /// Appends an entry for each [`Reduction`], in their order. Their file is always the same, so it is compiled once.
 pub fn add_reductions(sources: &mut Sources, target: Target) {
-    let preamble = if target == Target::Cuda { Dialect::Cuda } else { Dialect::C }.preamble();
-    let sizes = format!("\n#define MK_REDUCTION_BLOCK {REDUCTION_BLOCK}\n#define MK_DIGITS {SUM_DIGITS}\n\n");
+    let dialect = if target == Target::Cuda { Dialect::Cuda } else { Dialect::C };
+    let preamble = dialect.preamble() + &Header::Sums.text(dialect);
+    let sizes = format!("\n#define MK_REDUCTION_BLOCK {REDUCTION_BLOCK}\n\n");
     for reduction in [
         Reduction::Probe,
         Reduction::Count,

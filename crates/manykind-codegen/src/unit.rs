@@ -48,7 +48,7 @@ pub struct Sources {
 /// The kernels of one unit.
 struct Group<'a> {
     dialect: Dialect,
-    /// `init` and regrouping have files of their own, which other plans then find in the cache.
+    /// `init`, regrouping and control functions have files of their own, which other plans then find in the cache.
     work: Discriminant<Work>,
     text: String,
     needs: Vec<&'a Needs>,
@@ -63,7 +63,9 @@ pub fn generate(config: &Config, jobs: &[Job], one_file: bool) -> Result<Sources
     let mut shared: HashMap<(Dialect, String), Entry> = HashMap::new();
     let mut entries = Vec::new();
     for (job, (text, needs)) in jobs.iter().zip(&kernels) {
-        let (dialect, work) = (needs.dialect, discriminant(&job.work));
+        let is_beside_phases = matches!(job.work, Work::Merge(_) | Work::Control(_) | Work::Finish(_));
+        let (dialect, work) =
+            (needs.dialect, discriminant(if is_beside_phases { &Work::Hoist } else { &job.work }));
         let entry = shared.entry((dialect, without_comments(text))).or_insert_with(|| {
             let has_room = |group: &Group| {
                 group.dialect == dialect
@@ -108,6 +110,12 @@ fn name(model: &Model, job: &Job) -> String {
         (Work::Digest, Domain::Kind(kind)) => format!("mk_digest_{kind}"),
         (Work::Digest, _) => "mk_digest".to_owned(),
         (Work::Init, _) => "mk_init".to_owned(),
+        (Work::Control(control), _) => {
+            format!("mk_control{control}_{}", plain(&model.controls[control].name))
+        }
+        (Work::Finish(control), _) => format!("mk_finish{control}"),
+        (Work::Merge(phase), _) => format!("mk_merge{phase}"),
+        (Work::Hoist, _) => "mk_hoist".to_owned(),
         (Work::Survey, _) => "mk_survey".to_owned(),
         (Work::Pass, Domain::Tiles(Tiling { class: Some(TileClass::Special), .. })) => {
             "mk_pass_special".to_owned()

@@ -3,6 +3,7 @@
 //! Generic code is compiled again for every model, so there is as little of it as can be.
 
 mod data;
+mod globals;
 mod jobs;
 mod request;
 mod table;
@@ -12,6 +13,7 @@ use std::{mem, sync::Arc, time::Instant};
 use manykind::prelude::{Edge, Place, Site};
 
 pub use data::{Data, Variants, join, push_payload};
+pub use globals::{Outcome, push_global};
 use jobs::Job;
 use request::{Request, Stop};
 pub use request::{Runnable, main};
@@ -21,15 +23,20 @@ pub use table::Table;
 
 pub type Entry = Box<dyn Runnable>;
 type Init<E, S, P, const D: usize> = fn(&Place<D>, &P) -> (E, S);
+type Control<P, T> = fn(&mut P, &mut T) -> bool;
 type Sweep<E, S, P, const D: usize> = Box<dyn Fn(Chunk<'_, E, S, D>, &P, &mut usize) + Sync>;
 
-pub struct Model<E, S, P, const D: usize> {
+pub struct Model<E, S, P, T, const D: usize> {
     pub init: Option<Init<E, S, P, D>>,
     pub derive: fn(&mut P),
     pub edges: [Edge; D],
     /// Nothing in the model names a rank, so it runs in one dimension whatever the shape.
     pub any_rank: bool,
-    pub phases: Vec<Phase<E, S, P, D>>,
+    pub phases: Vec<Phase<E, S, (P, T), D>>,
+    /// Each with its name, and the number of phases before it. It says whether to stop.
+    controls: Vec<(&'static str, usize, Control<P, T>)>,
+    /// Adds the parameters and the totals to the results, in a model that has totals or control functions.
+    pub report: Option<fn(&P, &T, &mut Table)>,
 }
 
 pub struct Phase<E, S, P, const D: usize> {
@@ -70,14 +77,20 @@ impl<T: Data> Buffers<T> {
     }
 }
 
-impl<E, S, P, const D: usize> Model<E, S, P, D>
+impl<E, S, P, T, const D: usize> Model<E, S, P, T, D>
 where
     E: Variants + Send + Sync + 'static,
     S: Data + Send + Sync + 'static,
     P: Default + Send + Sync + 'static,
+    T: Default + Send + Sync + 'static,
 {
     pub fn new(any_rank: bool) -> Self {
-        Self { init: None, derive: |_| {}, edges: [Edge::Clamp; D], any_rank, phases: Vec::new() }
+        let (phases, controls) = Default::default();
+        Self { init: None, derive: |_| {}, edges: [Edge::Clamp; D], any_rank, phases, controls, report: None }
+    }
+
+    pub fn control(&mut self, name: &'static str, control: Control<P, T>) {
+        self.controls.push((name, self.phases.len(), control));
     }
 
     /// Does nothing at run time. It lets rustc infer `D`.
@@ -87,9 +100,9 @@ where
     pub fn phase<const SITE: bool, const KINDS: bool, const SHARED: bool>(
         &mut self,
         name: &'static str,
-        phase: impl Fn(&mut E, &mut S, &Site<E, S, D>, &P) + Sync + 'static,
+        phase: impl Fn(&mut E, &mut S, &Site<E, S, D>, &P, &T) + Sync + 'static,
     ) {
-        let sweep = move |chunk: Chunk<'_, E, S, D>, parameters: &P, element: &mut usize| {
+        let sweep = move |chunk: Chunk<'_, E, S, D>, (parameters, totals): &(P, T), element: &mut usize| {
             for offset in 0..chunk.kinds.len() {
                 *element = chunk.first + offset;
                 let (kind, shared) = (&mut chunk.kinds[offset], &mut chunk.shared[offset]);
@@ -99,7 +112,7 @@ where
                 if SHARED {
                     *shared = chunk.old_shared[*element].copy();
                 }
-                phase(kind, shared, chunk.site, parameters);
+                phase(kind, shared, chunk.site, parameters, totals);
                 if SITE {
                     chunk.site.native_advance();
                 }
@@ -137,13 +150,13 @@ where
 
     fn run_phase(
         &self,
-        phase: &Phase<E, S, P, D>,
-        step: u64,
+        (step, number): (u64, usize),
         State { kinds, shared }: &mut State<E, S>,
         request: &Request,
         shape: [usize; D],
-        parameters: &P,
+        globals: &(P, T),
     ) -> Result<(), Stop> {
+        let phase = &self.phases[number];
         if phase.reads_kinds {
             kinds.swap();
         }
@@ -161,12 +174,27 @@ where
             (shared, shared_left) = shared_left.split_at_mut(length);
             jobs.push(Box::new(move |element| {
                 let place = Place::native(shape, first, request.seed, None);
-                let site = &mut Site::native(place, step, edges, old_kinds.clone(), old_shared.clone());
+                let site =
+                    &mut Site::native(place, (step, number), edges, old_kinds.clone(), old_shared.clone());
                 let chunk = Chunk { first, site, kinds, shared, old_kinds, old_shared };
-                (phase.sweep)(chunk, parameters, element);
+                (phase.sweep)(chunk, globals, element);
             }));
         }
         jobs::run(jobs, request.threads).map_err(|panic| Stop::Fault { phase: phase.name, step, panic })
+    }
+
+    /// Runs those that follow this many phases, and says whether one has ended the run.
+    fn run_controls(
+        &self,
+        (step, phases): (u64, usize),
+        (parameters, totals): &mut (P, T),
+    ) -> Result<bool, Stop> {
+        let mut is_over = false;
+        for &(phase, _, control) in self.controls.iter().filter(|own| own.1 == phases) {
+            let run = |_: &mut usize| is_over = is_over || control(parameters, totals);
+            jobs::run(vec![Box::new(run)], 1).map_err(|panic| Stop::Fault { phase, step, panic })?;
+        }
+        Ok(is_over)
     }
 }
 
@@ -193,11 +221,12 @@ impl<E: Variants, S: Data> State<E, S> {
     }
 }
 
-impl<E, S, P, const D: usize> Runnable for Model<E, S, P, D>
+impl<E, S, P, T, const D: usize> Runnable for Model<E, S, P, T, D>
 where
     E: Variants + Send + Sync + 'static,
     S: Data + Send + Sync + 'static,
     P: Default + Send + Sync + 'static,
+    T: Default + Send + Sync + 'static,
 {
     fn dimensions(&self) -> Option<usize> {
         (!self.any_rank).then_some(D)
@@ -217,14 +246,24 @@ where
             panic,
         })?;
         let mut state = self.first_state(request, shape, &parameters)?;
-        let start = Instant::now();
-        for step in 0..request.steps {
-            for phase in &self.phases {
-                self.run_phase(phase, step, &mut state, request, shape, &parameters)?;
+        let (mut globals, mut done, start) = ((parameters, T::default()), 0, Instant::now());
+        'run: for step in 0..request.steps {
+            done += 1;
+            for number in 0..=self.phases.len() {
+                if self.run_controls((step, number), &mut globals)? {
+                    break 'run;
+                }
+                if number < self.phases.len() {
+                    self.run_phase((step, number), &mut state, request, shape, &globals)?;
+                }
             }
         }
-        let seconds = start.elapsed().as_secs_f64();
-        Ok((state.table(), seconds))
+        let (seconds, mut table) = (start.elapsed().as_secs_f64(), state.table());
+        if let Some(report) = self.report {
+            push_global::<u64>(&done, "@", "step", &mut table);
+            report(&globals.0, &globals.1, &mut table);
+        }
+        Ok((table, seconds))
     }
 }
 

@@ -9,6 +9,8 @@ pub struct Table {
     pub(crate) cursor: usize,
     /// Whether the columns declared next have a row only for each element of the kind that their name starts with.
     pub(crate) is_packed: bool,
+    /// What their names start with, if they are not fields.
+    prefix: String,
 }
 
 struct Column {
@@ -21,8 +23,14 @@ struct Column {
 
 impl Table {
     pub(crate) fn declare(&mut self, name: &str, scalar: &'static str, axes: &[usize]) {
-        let (name, axes) = (name.to_owned(), axes.to_vec());
+        let (name, axes) = (format!("{}{name}", self.prefix), axes.to_vec());
         self.columns.push(Column { name, scalar, is_packed: self.is_packed, axes, bytes: Vec::new() });
+    }
+
+    /// It gives the number of the next column.
+    pub(crate) fn start_globals(&mut self, prefix: &str) -> usize {
+        self.prefix = prefix.to_owned();
+        self.columns.len()
     }
 
     pub(crate) fn push(&mut self, bytes: &[u8]) {
@@ -40,7 +48,11 @@ impl Table {
                 shape
             };
             write!(out, "{name} {scalar} {}", bytes.len())?;
-            leading.iter().chain(axes).try_for_each(|axis| write!(out, " {axis}"))?;
+            if name.starts_with('@') {
+                write!(out, " {}", bytes.len() * 8 / scalar[1..].parse().unwrap_or(8))?;
+            } else {
+                leading.iter().chain(axes).try_for_each(|axis| write!(out, " {axis}"))?;
+            }
             writeln!(out)?;
             out.write_all(bytes)?;
         }

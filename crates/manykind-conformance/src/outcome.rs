@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Outcome {
-    /// Every field, by the names and shapes of `--out`.
+    /// Every field, by the names and shapes of `--out`. Where there are totals or control functions, the step, the
+    /// parameters and the totals follow, each flattened.
     Fields(Vec<Field>),
     /// The lowest (step, phase, element) that faulted.
     Fault(Fault),
@@ -33,7 +34,24 @@ pub struct Fault {
 impl Outcome {
     pub fn of(model: &Model, simulation: &Simulation) -> Result<Self, manykind::Error> {
         let read = |name: String| Ok(Field { values: simulation.read(&name)?, name });
-        model.fields().into_iter().map(|field| read(field.name)).collect::<Result<_, _>>().map(Self::Fields)
+        let mut fields = model
+            .fields()
+            .into_iter()
+            .map(|field| read(field.name))
+            .collect::<Result<Vec<_>, manykind::Error>>()?;
+        if !model.totals().is_empty() || !model.controls().is_empty() {
+            let mut add = |name, values: Array| {
+                fields.push(Field { name, values: values.clone().reshape(vec![values.len()]) })
+            };
+            add("@step".to_owned(), Array::new(&[], &[simulation.steps_done()])?);
+            for name in model.parameters().into_iter().map(|own| own.name) {
+                add(format!("@param.{name}"), simulation.parameter(&name)?);
+            }
+            for name in model.totals().into_iter().map(|own| own.name) {
+                add(format!("@total.{name}"), simulation.total(&name)?);
+            }
+        }
+        Ok(Self::Fields(fields))
     }
 
     pub fn field(&self, name: &str) -> Option<&Array> {

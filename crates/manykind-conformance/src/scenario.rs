@@ -51,13 +51,21 @@ impl Scenario {
 
     /// Gives `setup` the grid and the seed, poisons its storage, and lets it make NaN as rustc's build may.
     pub fn apply(&self, setup: Setup) -> anyhow::Result<Setup> {
-        let (fields, reads_labels) = (setup.model().fields(), setup.model().reads_labels());
+        let (model, reads_labels) = (setup.model(), setup.model().reads_labels());
+        let mut names = Vec::from_iter(model.fields().into_iter().map(|own| own.name));
+        names.extend(
+            model
+                .parameters()
+                .into_iter()
+                .map(|own| own.name)
+                .chain(model.totals().into_iter().map(|own| own.name)),
+        );
         let setup = match &self.labels {
             Some(labels) if reads_labels => setup.map(&Array::new(&self.shape, labels)?)?,
             Some(labels) => setup.map(&Array::new(&self.shape, &vec![0u8; labels.len()])?)?,
             None => setup.shape(&self.shape),
         };
-        let setup = setup.allow_nan(&Vec::from_iter(fields.iter().map(|field| field.name.as_str())))?;
+        let setup = setup.allow_nan(&Vec::from_iter(names.iter().map(String::as_str)))?;
         Ok(setup.seed(self.seed).poison())
     }
 

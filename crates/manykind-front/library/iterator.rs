@@ -199,18 +199,18 @@ pub mod iter {
     pub trait Product<A = Self>: Sized { fn product<I: Iterator<Item = A>>(items: I) -> Self; }
 
     // A sum of floats starts at -0, which adding any number to gives that number.
-    impl<T: Number> Sum for T {
+    impl<T: Number> iter::Sum for T {
         fn sum<I: Iterator<Item = T>>(items: I) -> T { let mut total = -0.0 as T; for item in items { total += item; } total }
     }
     impl<T: Number> Product for T {
         fn product<I: Iterator<Item = T>>(items: I) -> T { let mut total = 1.0 as T; for item in items { total *= item; } total }
     }
-    impl<T: Number> Sum<&T> for T { fn sum<I: Iterator<Item = &T>>(items: I) -> T { items.copied().sum() } }
+    impl<T: Number> iter::Sum<&T> for T { fn sum<I: Iterator<Item = &T>>(items: I) -> T { items.copied().sum() } }
     impl<T: Number> Product<&T> for T { fn product<I: Iterator<Item = &T>>(items: I) -> T { items.copied().product() } }
-    impl<T: Sum<U>, U> Sum<Option<U>> for Option<T> {
+    impl<T: iter::Sum<U>, U> iter::Sum<Option<U>> for Option<T> {
         fn sum<I: Iterator<Item = Option<U>>>(items: I) -> Self { items.map(|item| item.ok_or(())).sum::<Result<T, ()>>().ok() }
     }
-    impl<T: Sum<U>, U, E> Sum<Result<U, E>> for Result<T, E> {
+    impl<T: iter::Sum<U>, U, E> iter::Sum<Result<U, E>> for Result<T, E> {
         fn sum<I: Iterator<Item = Result<U, E>>>(items: I) -> Self {
             let mut failure = None;
             let total = items.map_while(|item| item.map_err(|cause| failure = Some(cause)).ok()).sum();

@@ -13,7 +13,7 @@ mod prelude {
 
 pub mod manykind {
     pub mod prelude {
-        pub use {Edge, Place, Site};
+        pub use {Bins, Edge, Flow, Max, Min, Place, Site, Sum};
     }
 }
 
@@ -217,6 +217,8 @@ impl<const D: usize> Place<D> {
     #[intrinsic] pub fn shape(&self) -> [i32; D] {}
     #[intrinsic] pub fn index(&self) -> usize {}
     #[intrinsic] pub fn random(&self, stream: u32) -> f32 {}
+    pub fn uniform<T: Float>(&self) -> T { draw_uniform() }
+    pub fn normal<T: Float>(&self) -> T { draw_normal() }
 }
 
 pub struct Site<E, S, const D: usize>;
@@ -226,6 +228,8 @@ impl<E, S, const D: usize> Site<E, S, D> {
     #[intrinsic] pub fn shape(&self) -> [i32; D] {}
     #[intrinsic] pub fn index(&self) -> usize {}
     #[intrinsic] pub fn random(&self, stream: u32) -> f32 {}
+    pub fn uniform<T: Float>(&self) -> T { draw_uniform() }
+    pub fn normal<T: Float>(&self) -> T { draw_normal() }
     #[intrinsic] pub fn step(&self) -> u64 {}
     #[intrinsic] pub fn near(&self, offset: [i32; D]) -> &S {}
     #[intrinsic] pub fn near_kind(&self, offset: [i32; D]) -> &E {}

@@ -38,6 +38,8 @@ const LIBRARY: &str = concat!(
     include_str!("../library/integers.rs"),
     include_str!("../library/overflow.rs"),
     include_str!("../library/wrapping.rs"),
+    include_str!("../library/totals.rs"),
+    include_str!("../library/random.rs"),
 );
 
 /// `source` is a whole model, without modules in other files.

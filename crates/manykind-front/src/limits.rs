@@ -38,6 +38,8 @@ pub const VALUE_SCALARS: usize = 1 << 16;
 pub const STATE_SCALARS: usize = 4096;
 /// Values in the defaults of all tables.
 pub const TABLE_VALUES: usize = 1 << 24;
+/// Values in all totals.
+pub const BINS: usize = 1 << 28;
 /// Expressions inside each other, counting through calls.
 pub const EXPRESSION_DEPTH: usize = 8192;
 /// Branches and loops inside each other, counting through calls. C compilers stop at 256.

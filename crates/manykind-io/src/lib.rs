@@ -42,7 +42,7 @@ pub use map::{Legend, Map};
 pub use picture::{Range, Slice};
 pub use saved::{resume, save};
 #[doc(hidden)]
-pub use selection::fields_or_all;
+pub use selection::{fields_or_all, names_or_all};
 #[doc(hidden)]
 pub use settings::Settings;
 pub use watch::{Options, Probe, Report, Tolerance, run};

@@ -18,6 +18,7 @@ use crate::watch::Files;
 const FORMAT_VERSION: u32 = 1;
 /// No field's name can start with `@`.
 pub(crate) const PARAMETER_PREFIX: &str = "@param.";
+const TOTAL_PREFIX: &str = "@total.";
 const SET_UP_PREFIX: &str = "@set_up.";
 pub(crate) const RESUME: &str = "--resume";
 pub(crate) const EXTENSIONS: &[&str] = &["npz", "vti", "nii", "nii.gz", "tif", "tiff"];
@@ -110,7 +111,10 @@ fn write_npz(destination: &Destination, simulation: &Simulation, fields: &[Field
         for name in model.parameters().into_iter().map(|parameter| parameter.name) {
             archive.add(&format!("{PARAMETER_PREFIX}{name}"), &simulation.parameter(&name)?)?;
         }
-        for (name, values) in simulation.set_up() {
+        for name in model.totals().into_iter().map(|total| total.name) {
+            archive.add(&format!("{TOTAL_PREFIX}{name}"), &simulation.total(&name)?)?;
+        }
+        for (name, values) in simulation.set_up()? {
             archive.add(&format!("{SET_UP_PREFIX}{name}"), &values)?;
         }
         archive.finish()

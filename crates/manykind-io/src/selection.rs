@@ -22,3 +22,16 @@ pub fn fields_under(model: &Model, paths: &[impl AsRef<str>]) -> Result<Vec<Fiel
 pub fn fields_or_all(model: &Model, paths: &[String]) -> Result<Vec<Field>> {
     if paths.is_empty() { Ok(model.fields()) } else { fields_under(model, paths) }
 }
+
+/// The same for the names of fields, parameters and totals.
+pub fn names_or_all(model: &Model, paths: &[String]) -> Result<Vec<String>> {
+    let (parameters, totals) = (model.parameters().into_iter(), model.totals().into_iter());
+    let mut names = Vec::from_iter(parameters.map(|own| own.name).chain(totals.map(|own| own.name)));
+    names.extend(model.fields().into_iter().map(|own| own.name));
+    let trimmed = || paths.iter().map(|path| path.trim());
+    for path in trimmed().filter(|path| !names.iter().any(|name| is_under(name, path))) {
+        model.field(path)?;
+    }
+    names.retain(|name| paths.is_empty() || trimmed().any(|path| is_under(name, path)));
+    Ok(names)
+}

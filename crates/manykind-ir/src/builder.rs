@@ -4,7 +4,7 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use crate::fold::{Folded, fold};
-use crate::{Function, Input, Inst, Label, Local, LocalId, Memory, Op, Scalar, Stmt, Value};
+use crate::{Function, Global, Input, Inst, Label, Local, LocalId, Memory, Op, Scalar, Stmt, Value};
 
 #[derive(Default)]
 pub struct Builder {
@@ -238,6 +238,25 @@ impl Builder {
     pub fn load(&mut self, local: LocalId) -> Value {
         let component = self.component(0);
         self.load_at(local, component)
+    }
+
+    /// An update that always happens.
+    pub fn update(&mut self, target: Global, [component, row]: [Value; 2], value: Value) {
+        let when = self.truth(true);
+        self.push(Stmt::Update { when, target, component, row, value });
+    }
+
+    /// The divisor, or 1 where an integer division would trap.
+    pub fn safe_divisor(&mut self, dividend: Value, divisor: Value) -> Value {
+        let ty = self[divisor].ty;
+        let (mut traps, one) = (self.apply_number(Op::Eq, divisor, 0), self.number(ty, 1));
+        if ty.is_signed() {
+            let both =
+                [self.apply_number(Op::Eq, dividend, ty.range().0), self.apply_number(Op::Eq, divisor, -1)];
+            let overflows = self.apply(Op::And, &both);
+            traps = self.apply(Op::Or, &[traps, overflows]);
+        }
+        self.apply(Op::Select, &[traps, one, divisor])
     }
 
     /// Stores to a local of one scalar.

@@ -4,6 +4,8 @@ use crate::{Estimate, Function, Inst, Memory, Op, Scalar, Stmt};
 
 /// The trip count that is assumed for a loop that could not be unrolled.
 const TURNS: f64 = 16.0;
+/// Adding to a total.
+const UPDATE: f64 = 10.0;
 
 impl Inst {
     pub fn cost(&self) -> f64 {
@@ -17,7 +19,7 @@ impl Inst {
                 Op::Load(_) | Op::Near | Op::Inside | Op::Estimate(_) => 4.0,
                 Op::Div | Op::Sqrt => 9.0,
                 Op::Math(_) | Op::Rem => 16.0,
-                Op::Random => 60.0,
+                Op::Random | Op::Draw => 60.0,
                 _ => 1.0,
             }
     }
@@ -33,6 +35,7 @@ impl Function {
     pub fn cost(&self, body: &[Stmt]) -> f64 {
         let cost = |stmt: &Stmt| match stmt {
             Stmt::Let(value) => self[*value].cost(),
+            Stmt::Update { .. } => UPDATE,
             Stmt::Loop { body, .. } => TURNS * self.cost(body),
             _ => 1.0 + stmt.bodies().iter().map(|inner| self.cost(inner)).sum::<f64>(),
         };

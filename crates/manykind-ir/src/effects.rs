@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{FieldId, Function, Input, Memory, Model, Op, Slot, Stmt, walk};
+use crate::{FieldId, Function, Global, Input, Memory, Model, Op, Slot, Stmt, TotalId, walk};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Effects {
@@ -13,6 +13,7 @@ pub struct Effects {
     pub reads_from_others: BTreeSet<FieldId>,
     /// The number of instructions that load from other elements.
     pub loads_from_others: usize,
+    pub updates: BTreeSet<Global>,
     pub can_fault: bool,
 }
 
@@ -31,10 +32,16 @@ impl Effects {
             },
             Stmt::Write { slots, .. } => effects.writes.extend(slots.iter().map(|slot| slot.0)),
             &Stmt::Put { field, .. } => effects.writes.extend([Slot { field, component: 0 }]),
+            &Stmt::Update { target, .. } => effects.updates.extend([target]),
             Stmt::Fault { .. } | Stmt::Report { .. } => effects.can_fault = true,
             _ => {}
         });
         effects
+    }
+
+    /// The totals that it adds to.
+    pub fn totals(&self) -> impl Iterator<Item = TotalId> {
+        self.updates.iter().filter_map(|own| if let Global::Total(id) = *own { Some(id) } else { None })
     }
 
     /// The bytes that an element must read and write. A field that neighbours read counts once per element.
@@ -46,6 +53,6 @@ impl Effects {
 
     /// Whether the function has no effect, so that it can be skipped.
     pub fn is_idle(&self) -> bool {
-        self.writes.is_empty() && !self.can_fault
+        self.writes.is_empty() && self.updates.is_empty() && !self.can_fault
     }
 }

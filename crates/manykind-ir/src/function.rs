@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{ColumnId, FieldId, HostOp, LookupId, MathFn, ParamId, Scalar, Slot, TableId};
+use crate::{ColumnId, FieldId, HostOp, LookupId, MathFn, ParamId, Scalar, Slot, TableId, TotalId};
 
 /// Declares a typed index into a list.
 macro_rules! handle {
@@ -90,10 +90,27 @@ pub enum Op {
     Inside,
     /// A uniform random `f32`. The operand is the number of the stream.
     Random,
+    /// 32 fresh random bits. The operands are `u32`: the block, the number of the phase, and the word in the block.
+    Draw,
     /// After masking: whether the operand is true in any lane.
     Any,
     /// Only in a [`crate::HostFunction`]. It may have side effects, so equal ones are never merged.
     Host(HostOp),
+    /// No instruction has this. It is how an interpreter is asked to do a [`Stmt::Update`].
+    Update(Global),
+}
+
+/// What a [`Stmt::Update`] does to the state that all elements share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Global {
+    /// Adds to it, as [`crate::Total::add`] does. A phase can do nothing else.
+    Total(TotalId),
+    /// Empties all rows of its component.
+    Empty(TotalId),
+    /// Stores to one of [`crate::Inputs::settings`].
+    Setting(usize),
+    /// Stores a result of [`crate::Hoisted`].
+    Hoisted(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -123,12 +140,18 @@ pub enum Memory {
     Other(FieldId),
     /// After specialisation: a long array of the element's own, as [`Stmt::Put`] has left it.
     Own(FieldId),
+    /// What [`crate::Total::read`] gives, or zero. The second operand of this and the next two is the row, a `u64`.
+    Total(TotalId),
+    /// Whether that gives anything.
+    IsSome(TotalId),
+    /// In a control function: one of [`crate::Inputs::settings`].
+    Setting(usize),
 }
 
 impl Memory {
     /// Whether two loads of one component can differ.
     pub fn is_mutable(self) -> bool {
-        matches!(self, Self::Local(_) | Self::Own(_))
+        matches!(self, Self::Local(_) | Self::Own(_) | Self::Total(_) | Self::IsSome(_) | Self::Setting(_))
     }
 }
 
@@ -173,6 +196,8 @@ impl Op {
                 | Self::Near
                 | Self::Inside
                 | Self::Random
+                | Self::Draw
+                | Self::Update(_)
                 | Self::Any
                 | Self::Host(_)
         )
@@ -261,9 +286,28 @@ pub enum Stmt {
         component: Value,
         value: Value,
     },
+    /// Where `when` holds, changes a total or a parameter. `row` is a `u64`: the bin, or the row of a table.
+    Update {
+        when: Value,
+        target: Global,
+        component: Value,
+        row: Value,
+        value: Value,
+    },
 }
 
 impl Stmt {
+    /// The condition of a statement that has one.
+    pub fn when_mut(&mut self) -> Option<&mut Value> {
+        match self {
+            Self::Report { when, .. }
+            | Self::Write { when, .. }
+            | Self::Put { when, .. }
+            | Self::Update { when, .. } => Some(when),
+            _ => None,
+        }
+    }
+
     /// The lists of statements directly inside this one.
     pub fn bodies(&self) -> [&[Stmt]; 2] {
         match self {
@@ -295,6 +339,10 @@ impl Stmt {
             },
             Self::Put { when, field, component, value } => {
                 Self::Put { when: replace(when), field, component: replace(component), value: replace(value) }
+            }
+            Self::Update { when, target, component, row, value } => {
+                let [when, component, row, value] = [when, component, row, value].map(replace);
+                Self::Update { when, target, component, row, value }
             }
             Self::Write { when, kind, ref slots } => {
                 let when = replace(when);
@@ -370,6 +418,9 @@ impl Function {
             Stmt::Store { component, value, .. } => [*component, *value].into_iter().for_each(visit),
             Stmt::Put { when, component, value, .. } => {
                 [*when, *component, *value].into_iter().for_each(visit)
+            }
+            Stmt::Update { when, component, row, value, .. } => {
+                [*when, *component, *row, *value].into_iter().for_each(visit)
             }
             Stmt::If { condition, .. } => visit(*condition),
             Stmt::Fault { shown, .. } => shown.iter().copied().for_each(visit),

@@ -4,9 +4,11 @@
 
 mod array;
 mod builder;
+mod control;
 mod cost;
 mod effects;
 mod evaluate;
+pub mod exact_sum;
 mod fold;
 mod function;
 mod host;
@@ -21,15 +23,18 @@ mod print;
 mod scalar;
 mod schema;
 mod stencil;
+mod total;
 mod validate;
 mod varying;
 
 pub use array::{Array, ArrayError, Number, position};
 pub use builder::Builder;
+pub use control::{Control, Part};
 pub use effects::Effects;
 pub use evaluate::evaluate;
 pub use function::{
-    Estimate, FaultId, Function, Input, Inst, Label, Local, LocalId, Memory, Op, Stmt, Value, walk, walk_mut,
+    Estimate, FaultId, Function, Global, Input, Inst, Label, Local, LocalId, Memory, Op, Stmt, Value, walk,
+    walk_mut,
 };
 pub use host::{Computed, HEAP_VALUES, Heap, HostFailure, HostFunction, HostOp, ROW_BITS, Variable};
 pub use interpret::{BranchTally, Frame, Interpreter, Lockstep, Loops, MAX_LANES, Path, Scene, Stop, Tally};
@@ -44,5 +49,6 @@ pub use print::print;
 pub use scalar::Scalar;
 pub use schema::{Argument, Declared, Schema, Type, Variant};
 pub use stencil::{LightStencils, Merged, Merging, Offset, Stencil, Tap, Word, stencil_axes};
+pub use total::{Total, TotalId, TotalKind};
 pub use validate::{Invalid, validate};
 pub use varying::Varying;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use crate::function::handle;
-use crate::{Array, Function, HostFunction, LocalId, Scalar, Schema, Value};
+use crate::{Array, Control, FaultId, Function, HostFunction, LocalId, Scalar, Schema, Total, Value};
 
 handle!(FieldId);
 handle!(ParamId);
@@ -172,10 +172,10 @@ impl FaultSite {
 /// Where and when a run stopped.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
-    pub site: crate::FaultId,
+    pub site: FaultId,
     pub shown: [u64; MAX_SHOWN],
     pub element: usize,
-    /// The step and the phase, or `None` in `init`.
+    /// The step and the place in [`Model::parts`], or `None` in `init`.
     pub during: Option<(u64, usize)>,
 }
 
@@ -210,6 +210,7 @@ pub struct Model {
     pub params: Vec<Param>,
     pub tables: Vec<String>,
     pub columns: Vec<Column>,
+    pub totals: Vec<Total>,
     /// Constant arrays that the code indexes.
     pub lookups: Vec<Array>,
     pub faults: Vec<FaultSite>,
@@ -226,6 +227,9 @@ pub struct Model {
     pub traced_default: Option<HostFunction>,
     pub init: Function,
     pub phases: Vec<Phase>,
+    pub controls: Vec<Control>,
+    /// The fault that stands for `Flow::Stop`, if a control function can return that.
+    pub stop: Option<FaultId>,
 }
 
 impl Model {

@@ -1,6 +1,6 @@
 //! The IR as text, for people. Only the tests of the passes parse it.
 
-use crate::{Function, Input, Memory, Model, Op, Slot, Stmt, Value};
+use crate::{Function, Global, Input, Memory, Model, Op, Slot, Stmt, Value};
 
 pub fn print(model: &Model, name: &str, function: &Function) -> String {
     let mut printer = Printer { model, function, text: format!("fn {name} {{\n"), depth: 0 };
@@ -59,6 +59,16 @@ impl Printer<'_> {
                 let (name, condition) = (&self.model.field(*field).leaf.name, self.condition(*when));
                 format!("put {name}[{}] = {}{condition}", self.value(*component), self.value(*value))
             }
+            &Stmt::Update { when, target, component, row, value } => {
+                let (verb, name) = match target {
+                    Global::Total(id) => ("add to", self.model.totals[id.index()].leaf.name.clone()),
+                    Global::Empty(id) => ("empty", self.model.totals[id.index()].leaf.name.clone()),
+                    Global::Setting(number) => ("set", self.model.setting(number).name.clone()),
+                    Global::Hoisted(number) => ("set", format!("hoisted({number})")),
+                };
+                let place = self.values(&[component, row]);
+                format!("{verb} {name}[{place}]: {}{}", self.value(value), self.condition(when))
+            }
             Stmt::If { condition, .. } => format!("if {} {{", self.value(*condition)),
             Stmt::Block { label, .. } => format!("block{} {{", label.index()),
             Stmt::Loop { label, .. } => format!("loop{} {{", label.index()),
@@ -94,6 +104,9 @@ impl Printer<'_> {
             Op::Load(Memory::Column(column)) => format!("table {}", model.columns[column.index()].leaf.name),
             Op::Load(Memory::Other(field)) => format!("other {}", model.field(field).leaf.name),
             Op::Load(Memory::Own(field)) => format!("own {}", model.field(field).leaf.name),
+            Op::Load(Memory::Total(id)) => format!("total {}", model.totals[id.index()].leaf.name),
+            Op::Load(Memory::IsSome(id)) => format!("is some {}", model.totals[id.index()].leaf.name),
+            Op::Load(Memory::Setting(number)) => format!("param {}", model.setting(number).name),
             Op::Load(Memory::Labels) => "label at".to_owned(),
             Op::Input(Input::Own(slot)) => format!("own {}", model.slot_name(slot)),
             Op::Input(Input::Rows(table)) => format!("rows {}", model.tables[table.index()]),

@@ -1,6 +1,6 @@
 //! Checks types and scopes, so that a compiler bug gives an error and not a wrong kernel.
 
-use crate::{Function, Input, Inst, Label, MAX_SHOWN, Memory, Model, Op, Scalar, Stmt, Value};
+use crate::{Function, Global, Input, Inst, Label, MAX_SHOWN, Memory, Model, Op, Scalar, Stmt, Value};
 
 #[derive(Debug, thiserror::Error)]
 #[error("internal error: invalid IR: {0}")]
@@ -63,6 +63,15 @@ impl Validator<'_> {
                     == [Scalar::Bool, Scalar::U32, self.model.field(*field).leaf.ty]
                     && self.model.is_long(*field)
             }
+            &Stmt::Update { when, target, component, row, value } => {
+                let ty = match target {
+                    Global::Total(id) => self.model.totals[id.index()].leaf.ty,
+                    Global::Setting(number) => self.model.setting(number).ty,
+                    Global::Empty(_) | Global::Hoisted(_) => self.ty(value),
+                };
+                [when, component, row, value].map(|own| self.ty(own))
+                    == [Scalar::Bool, Scalar::U32, Scalar::U64, ty]
+            }
             Stmt::If { condition, .. } => self.ty(*condition) == Scalar::Bool,
             Stmt::Block { label, .. } | Stmt::Loop { label, .. } => !self.labels.contains(label),
             Stmt::Break(label) => self.labels.contains(label),
@@ -85,7 +94,7 @@ impl Validator<'_> {
         let (ty, model) = (inst.ty, self.model);
         let takes = |count: usize| args == vec![ty; count];
         match inst.op {
-            Op::Const(_) | Op::Host(_) => false,
+            Op::Const(_) | Op::Host(_) | Op::Update(_) => false,
             Op::Neg => takes(1) && ty != Bool,
             Op::Not => takes(1) && !ty.is_float(),
             Op::Estimate(_) | Op::Abs | Op::Sqrt | Op::Floor | Op::Ceil | Op::Trunc | Op::RoundEven => {
@@ -117,6 +126,9 @@ impl Validator<'_> {
             Op::Load(Memory::Own(field)) => {
                 args == [U32] && ty == model.field(field).leaf.ty && model.is_long(field)
             }
+            Op::Load(Memory::Total(id)) => args == [U32, U64] && ty == model.totals[id.index()].leaf.ty,
+            Op::Load(Memory::IsSome(_)) => args == [U32, U64] && ty == Bool,
+            Op::Load(Memory::Setting(number)) => args == [U32, U64] && ty == model.setting(number).ty,
             Op::Input(Input::Own(slot)) => args.is_empty() && ty == model.slot_type(slot),
             Op::Input(Input::Hoisted(_) | Input::OfKind(_)) => args.is_empty(),
             Op::Input(Input::Active | Input::HasMap) => args.is_empty() && ty == Bool,
@@ -126,6 +138,7 @@ impl Validator<'_> {
                 args == vec![I32; axes] && ty == if inst.op == Op::Near { U64 } else { Bool }
             }
             Op::Random => args == [U32] && ty == F32,
+            Op::Draw => takes(3) && ty == U32,
             Op::Any => args == [Bool] && ty == Bool,
         }
     }

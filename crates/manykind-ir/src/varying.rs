@@ -64,7 +64,8 @@ impl Varying {
                     | Op::Load(Memory::Own(_))
                     | Op::Near
                     | Op::Inside
-                    | Op::Random => true,
+                    | Op::Random
+                    | Op::Draw => true,
                     Op::Load(Memory::Local(local)) => from_operands || self.local(local),
                     _ => from_operands,
                 };

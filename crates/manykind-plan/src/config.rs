@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 
-use manykind_ir::{FieldId, Scalar, Slot};
+use manykind_ir::{Effects, FieldId, Global, Scalar, Slot, TotalId};
 
 use crate::Operator::{DivCeil, Mul};
 use crate::doubling::Doubling;
 use crate::tuning::CACHED_OPERATIONS;
 use crate::{
     Address, Buffer, ControlBlock, Domain, Expr, Grouping, Job, KindStats, Layout, Method, Packet, Plan,
-    Problem, SEGMENT_ALIGNMENT, SORT_CHUNK, Segments, Storage, Target, Tuning, Variable, Work, capacity,
-    capacity_of,
+    Problem, SEGMENT_ALIGNMENT, SORT_CHUNK, Segments, Storage, Target, TotalsBlock, Tuning, Variable, Work,
+    capacity, capacity_of,
 };
 
 /// A span's state takes about this much, so that it stays in the L2 cache while its kinds run one after another.
@@ -33,6 +33,7 @@ pub struct Config {
     pub widest_row: usize,
     pub storage: Storage,
     pub control: ControlBlock,
+    pub totals: TotalsBlock,
     /// By phase and domain, where timing has found better than the default.
     pub tunings: BTreeMap<(usize, Domain), Tuning>,
     doubling: Doubling,
@@ -67,6 +68,7 @@ impl Config {
             widest_row,
             storage: Storage::new(problem, &doubling, plan.layout),
             control: ControlBlock::new(problem),
+            totals: TotalsBlock::new(problem),
             index: if is_narrow { Scalar::U32 } else { Scalar::U64 },
             tunings: BTreeMap::new(),
             problem: problem.clone(),
@@ -123,6 +125,27 @@ impl Config {
         };
         (0..self.storage.regions.len())
             .filter(move |&region| self.storage.regions[region].doubled.is_some_and(flips))
+    }
+
+    /// The totals whose stripes a phase adds to.
+    pub fn striped_totals(&self, phase: usize) -> BTreeSet<TotalId> {
+        let added = self.program.effects[phase].iter().flat_map(Effects::totals);
+        added.filter(|&id| self.totals.place(id).stripes > 0).collect()
+    }
+
+    /// The large `Bins` that a control function may leave for the next launch to empty.
+    pub fn emptied_after(&self, control: usize) -> Vec<TotalId> {
+        let emptied = |update| if let Global::Empty(id) = update { Some(id) } else { None };
+        let emptied = Effects::of(&self.program.controls[control]).updates.into_iter().filter_map(emptied);
+        emptied.filter(|&id| self.totals.place(id).flags.is_some()).collect()
+    }
+
+    /// The regions to copy to their second buffers if a control function stops the run. The swaps of the steps that
+    /// are already queued then leave the state as it is.
+    pub fn copied_after(&self, control: usize) -> Vec<usize> {
+        let can_stop = self.model.stop.is_some() && Effects::of(&self.program.controls[control]).can_fault;
+        let regions = 0..self.storage.regions.len();
+        regions.filter(|&region| can_stop && self.storage.regions[region].doubled.is_some()).collect()
     }
 
     /// The slots that an element must copy to the second buffer if it does not change them.

@@ -144,6 +144,7 @@ pub fn estimate(config: &Config, stats: &KindStats, hardware: Hardware) -> f64 {
                     let crowding = estimate.crowding();
                     (estimate.operations() * crowding, estimate.bytes() * crowding)
                 }
+                Work::Merge(_) | Work::Control(_) | Work::Finish(_) | Work::Hoist => (0.0, 0.0),
                 _ if config.target == Target::Cuda => (40.0, 2.0),
                 _ => (1.5 * hardware.lanes as f64, 2.0),
             };

@@ -7,6 +7,7 @@ use manykind_ir::{ColumnId, TableId};
 pub enum Buffer {
     Control,
     Faults,
+    Totals,
     /// Null without a map.
     Labels,
     Column(ColumnId),
@@ -25,6 +26,13 @@ pub enum Buffer {
     Tiles,
     /// The elements that a partial pass is for.
     Picks,
+}
+
+impl Buffer {
+    /// The one that a region swaps with, if it is doubled.
+    pub fn second(self) -> Option<Self> {
+        if let Self::Region(number) = self { Some(Self::Second(number)) } else { None }
+    }
 }
 
 /// A number that only a run knows.

@@ -19,6 +19,7 @@ mod schedule;
 mod segments;
 mod stats;
 mod tiling;
+mod totals;
 mod tuning;
 
 pub use cards::{Limits, arch_number};
@@ -36,4 +37,5 @@ pub use schedule::{Domain, Job, Regroup, Schedule, Stage, Work};
 pub use segments::{SEGMENT_ALIGNMENT, SORT_CHUNK, Segments};
 pub use stats::KindStats;
 pub use tiling::{BRICK_PLANES, TILE_POSITIONS, TileClass, Tiling};
+pub use totals::{TotalPlace, TotalsBlock};
 pub use tuning::Tuning;

@@ -1,6 +1,6 @@
 //! The launches that make up a step, and how large each is.
 
-use manykind_ir::Slot;
+use manykind_ir::{Part, Slot};
 
 use crate::Operator::{DivCeil, Min, Mul};
 use crate::{
@@ -12,6 +12,8 @@ use crate::{
 const RANGE_ALIGNMENT: usize = 256;
 /// A launch whose size only the device knows gets this many threads, which fill any GPU and stride over the rest.
 const STRIDING_THREADS: usize = 1 << 19;
+/// The same for a launch that seldom has much to do.
+const FINISHING_THREADS: usize = 1 << 15;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Work {
@@ -19,6 +21,14 @@ pub enum Work {
     Classify,
     Init,
     Phase(usize),
+    /// Adds the stripes that this phase has filled to the totals.
+    Merge(usize),
+    /// One thread runs this control function.
+    Control(usize),
+    /// What that leaves to many threads: [`Config::emptied_after`] and [`Config::copied_after`].
+    Finish(usize),
+    /// One thread does the hoisted work that the first phases need afresh.
+    Hoist,
     /// All phases of one step or more.
     Pass,
     /// Gives each tile of a pass its class.
@@ -90,8 +100,19 @@ impl Schedule {
         let regroup: Vec<Stage> =
             config.segments().into_iter().flat_map(|_| passes.map(Stage::over_grid)).collect();
         let (mut step, phases) = (Vec::new(), config.model.phases.len());
-        for phase in 0..phases {
+        step.extend(config.program.first_hoisting.as_ref().map(|_| Stage::over_grid(Work::Hoist)));
+        for part in config.model.parts() {
+            let phase = match part {
+                Part::Phase(phase) => phase,
+                Part::Control(control) => {
+                    step.extend(Stage::of_control(config, control));
+                    continue;
+                }
+            };
             step.push(Stage::of_phase(config, phase, stats));
+            if !config.striped_totals(phase).is_empty() {
+                step.push(Stage::over_grid(Work::Merge(phase)));
+            }
             let changes_kinds =
                 config.program.effects[phase].iter().any(|kind| kind.writes.contains(&Slot::KIND));
             if changes_kinds && !(config.is_one_shot && phase + 1 == phases) {
@@ -149,6 +170,14 @@ impl Stage {
         }
     }
 
+    fn of_control(config: &Config, control: usize) -> impl Iterator<Item = Self> {
+        let has_more = !config.emptied_after(control).is_empty() || !config.copied_after(control).is_empty();
+        [Work::Control(control)]
+            .into_iter()
+            .chain(has_more.then_some(Work::Finish(control)))
+            .map(Self::over_grid)
+    }
+
     fn whole(work: Work, domain: Domain, kinds: Vec<usize>) -> Self {
         Self { work, jobs: vec![Job { work, domain, kinds }] }
     }
@@ -194,7 +223,13 @@ impl Job {
         }
         let tuning = Tuning::of(config, self);
         let blocks = match (self.work, config.target, config.segments()) {
-            (Work::Regroup(Regroup::Scan), Target::Cpu, _) => return 1.into(),
+            (Work::Merge(phase), ..) => {
+                let places = config.striped_totals(phase).into_iter().map(|id| config.totals.place(id));
+                return places.map(|place| place.stride).sum::<usize>().into();
+            }
+            (Work::Finish(_), Target::Cuda, _) => return FINISHING_THREADS.into(),
+            (Work::Control(_) | Work::Finish(_) | Work::Hoist, ..)
+            | (Work::Regroup(Regroup::Scan), Target::Cpu, _) => return 1.into(),
             (Work::Regroup(Regroup::Scan), _, Some(segments)) => segments.spans(),
             (Work::Regroup(_), Target::Cuda, _) => Expr::ELEMENTS.apply(DivCeil, SORT_CHUNK),
             (_, Target::Cuda, _) if tuning.items > 1 => {

@@ -1,7 +1,7 @@
 //! The shape of a GPU launch: a default for each job, and the others that are worth timing.
 
 use crate::stats::WARP;
-use crate::{Branching, Config, Grouping, Job, KindStats, March, Method, Schedule, Target, Work};
+use crate::{Branching, Config, Domain, Grouping, Job, KindStats, March, Method, Schedule, Target, Work};
 
 /// Code of more operations than this misses the instruction cache unless warps near each other share a kind. Hopper's
 /// holds 32 KB, at 16 bytes an instruction; docs/performance.md has the counters.
@@ -12,8 +12,11 @@ const REGISTER_CAPS: [usize; 6] = [32, 48, 64, 96, 128, 168];
 const LIGHT_OPERATIONS: f64 = 200.0;
 /// With fewer elements, long blocks would leave much of a GPU idle at the end of a launch.
 const MANY_ELEMENTS: usize = 1 << 24;
-/// A thread's kinds must fit in 64 bits.
 const ITEMS_PER_THREAD: [usize; 3] = [1, 4, 8];
+/// A warp takes as long to hand in its part of a total as to do a light element, so it should do many first.
+const ITEMS_PER_ADDING_THREAD: [usize; 3] = [8, 16, 32];
+/// Such threads take no more items than leave this many of them, which fill a large GPU four times.
+const ADDING_THREADS: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tuning {
@@ -46,7 +49,7 @@ impl Tuning {
             {
                 return Self { block: WARP * patch.warps, items: 1, registers: Some(patch.registers) };
             }
-            Work::Survey => return Self { block: WARP, ..Self::PLAIN },
+            Work::Survey | Work::Control(_) | Work::Hoist => return Self { block: WARP, ..Self::PLAIN },
             _ => return Self::PLAIN,
         };
         if let Some(&tuned) = config.tunings.get(&(phase, job.domain)) {
@@ -61,6 +64,10 @@ impl Tuning {
             // of several kinds, they would also bring more kinds' code to it.
             (_, Branching::None) if sizes.fold(0.0, f64::max) > CACHED_OPERATIONS / 4.0 => {
                 Self { block: 128, ..Self::PLAIN }
+            }
+            _ if is_light_and_adds(config, job) => {
+                let items = (config.largest / ADDING_THREADS).clamp(1, ITEMS_PER_ADDING_THREAD[2]);
+                Self { items: 1 << items.ilog2(), ..Self::PLAIN }
             }
             _ if is_large_light_stencil(config, job, phase) => {
                 Self { items: ITEMS_PER_THREAD[2], ..Self::PLAIN }
@@ -89,7 +96,9 @@ impl Tuning {
             _ => [128, 256].map(|block| Self { block, ..own }).to_vec(),
         };
         // Short code gains from sharing a block's start among several elements.
-        if can_loop_over_items(config, job) && (own.items > 1 || is_short) {
+        if is_light_and_adds(config, job) {
+            others.extend(ITEMS_PER_ADDING_THREAD.map(|items| Self { items, ..own }));
+        } else if can_loop_over_items(config, job) && (own.items > 1 || is_short) {
             others.extend(ITEMS_PER_THREAD.map(|items| Self { items, ..own }));
         }
         others.retain(|&other| other != own);
@@ -111,6 +120,15 @@ impl Tuning {
 fn can_loop_over_items(config: &Config, job: &Job) -> bool {
     let Method { grouping, branching, .. } = *config.plan.method_of(job.work);
     config.target == Target::Cuda && grouping == Grouping::None && branching != Branching::Vtable
+}
+
+fn is_light_and_adds(config: &Config, job: &Job) -> bool {
+    let (Work::Phase(phase), Target::Cuda) = (job.work, config.target) else { return false };
+    let (effects, sizes) = (&config.program.effects[phase], &config.program.sizes[phase]);
+    let mut added = job.kinds.iter().flat_map(|&kind| effects[kind].totals());
+    (can_loop_over_items(config, job) || matches!(job.domain, Domain::Kind(_) | Domain::Ranges))
+        && added.any(|id| !config.model.totals[id.index()].is_bins())
+        && job.kinds.iter().all(|&kind| sizes[kind] <= LIGHT_OPERATIONS)
 }
 
 fn is_large_light_stencil(config: &Config, job: &Job, phase: usize) -> bool {

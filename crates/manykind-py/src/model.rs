@@ -89,6 +89,10 @@ impl Model {
         self.0.parameters().into_iter().map(|own| Ok((own.name, to_numpy(py, &own.default)?))).collect()
     }
 
+    fn totals(&self) -> Vec<(String, String)> {
+        self.0.totals().into_iter().map(|own| (own.name, own.type_name)).collect()
+    }
+
     fn shape(&self) -> Option<&[usize]> {
         self.0.shape()
     }

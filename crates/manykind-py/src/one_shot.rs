@@ -7,7 +7,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::arrays::{Tensor, dtype_name};
+use crate::arrays::{Tensor, dtype_name, to_numpy};
 use crate::errors::{exception, input};
 use crate::model::{Named, settings};
 use crate::work::Guarded;
@@ -45,6 +45,10 @@ impl State {
             self.opened = Some((gpu, fresh));
         }
         Ok(&mut self.opened.as_mut().expect("it has just been opened").1)
+    }
+
+    fn latest(&mut self) -> Result<&mut manykind::OneShot, Error> {
+        self.open(self.opened.as_ref().and_then(|opened| opened.0))
     }
 }
 
@@ -146,6 +150,18 @@ impl OneShot {
             state.opened.as_mut().map_or(Ok(()), |(_, opened)| opened.set_all(all()))
         };
         self.state.with(py, set)?.map_err(exception)
+    }
+
+    fn parameter<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+        to_numpy(py, &self.state.with(py, |state| state.latest()?.parameter(name))?.map_err(exception)?)
+    }
+
+    fn total<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+        to_numpy(py, &self.state.with(py, |state| state.latest()?.total(name))?.map_err(exception)?)
+    }
+
+    fn stopped(&self, py: Python) -> PyResult<Option<String>> {
+        self.state.with(py, |state| state.opened.as_ref()?.1.stopped().map(str::to_owned))
     }
 
     fn plan(&self, py: Python) -> PyResult<Option<String>> {

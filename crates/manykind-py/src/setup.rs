@@ -7,7 +7,7 @@ use std::str::FromStr;
 use anyhow::Context;
 use manykind::{Device, Error, Geometry};
 use manykind_cli::bindings::bench_json;
-use manykind_io::{Legend, Map, fields_or_all};
+use manykind_io::{Legend, Map, names_or_all};
 use pyo3::prelude::*;
 
 use crate::arrays::from_numpy;
@@ -90,9 +90,8 @@ impl Setup {
             setup = setup.set(name, value).map_err(exception)?;
         }
         if let Some(paths) = &options.allow_nan {
-            let fields = fields_or_all(&model, paths).map_err(exception)?;
-            setup =
-                setup.allow_nan(&Vec::from_iter(fields.iter().map(|own| &*own.name))).map_err(exception)?;
+            let names = names_or_all(&model, paths).map_err(exception)?;
+            setup = setup.allow_nan(&Vec::from_iter(names.iter().map(String::as_str))).map_err(exception)?;
         }
         setup = options.check_every.into_iter().fold(setup, Setup::check_every);
         for (name, values) in &options.fields {

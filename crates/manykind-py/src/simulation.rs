@@ -81,6 +81,14 @@ impl Simulation {
         to_numpy(py, &self.with(py, |simulation| simulation.parameter(name))?.map_err(exception)?)
     }
 
+    fn total<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+        to_numpy(py, &self.with(py, |simulation| simulation.total(name))?.map_err(exception)?)
+    }
+
+    fn stopped(&self, py: Python) -> PyResult<Option<String>> {
+        self.with(py, |simulation| simulation.stopped().map(str::to_owned))
+    }
+
     fn set(&self, py: Python, values: Named) -> PyResult<()> {
         let mut inputs = Vec::new();
         let (names, values) = settings(&self.model, self.grid(), &values, &mut inputs)?;

@@ -29,12 +29,11 @@ pub struct Engine {
     passes_run: u64,
 }
 
-/// A copy of the regions, on the device.
+/// A copy of the state, on the device.
 pub(crate) struct Snapshot(Vec<(Buffer, Box<dyn Memory>)>);
 
-fn duplicate_regions<'a>(buffers: impl Iterator<Item = (Buffer, &'a dyn Memory)>) -> Result<Snapshot> {
-    let regions = buffers.filter(|(buffer, _)| matches!(buffer, Buffer::Region(_)));
-    regions.map(|(buffer, memory)| Ok((buffer, memory.duplicate()?))).collect::<Result<_>>().map(Snapshot)
+fn duplicate<'a>(buffers: impl Iterator<Item = (Buffer, &'a dyn Memory)>) -> Result<Snapshot> {
+    buffers.map(|(buffer, memory)| Ok((buffer, memory.duplicate()?))).collect::<Result<_>>().map(Snapshot)
 }
 
 impl Engine {
@@ -75,14 +74,24 @@ impl Engine {
         self.code.run(&self.code.plan.prepare, &mut self.resources)
     }
 
-    /// Runs `steps` steps, of which the first has the number `first`, and waits for them.
+    /// Runs `steps` steps, of which the first has the number `first`, and waits for them. It is for timing, so
+    /// `Flow::Stop` does nothing.
     pub fn step(&mut self, first: u64, steps: u64) -> Result<()> {
         self.advance(first, steps, false)
     }
 
-    /// The same, with the samples and checks that have been asked for.
+    /// The same for a run, with the samples and checks that have been asked for. `Flow::Stop` ends it with
+    /// [`manykind_ir::Model::stop`], and leaves it fit to go on.
     pub fn step_watched(&mut self, first: u64, steps: u64) -> Result<()> {
-        reductions::step_watched(self, first, steps)
+        let outcome = reductions::step_watched(self, first, steps);
+        match &outcome {
+            Err(Error::Fault(fault)) if Some(fault.site) == self.code.config.model.stop => {
+                self.resources.forget_fault()?
+            }
+            Err(_) => return outcome,
+            Ok(()) => {}
+        }
+        self.resources.fetch_settings(&self.code.config).and(outcome)
     }
 
     /// Trials are not watched, since their steps are taken back.
@@ -90,7 +99,9 @@ impl Engine {
         let (plan, watching) = (&self.code.plan, self.reductions.launches_per_step());
         let (longest, has_work) =
             (plan.longest_recording(watching), plan.step_launches().count() > 0 || watching > 0);
-        let (mut done, mut replays) = (0, 0u64);
+        let (mut done, mut replays, can_stop) =
+            (0, 0u64, is_watched && self.code.config.model.stop.is_some());
+        self.resources.ignore_stop(&self.code.config, !is_watched)?;
         while done < steps && has_work {
             self.device.check_interrupt()?;
             // Powers of two keep the recordings few.
@@ -98,7 +109,7 @@ impl Engine {
             self.resources.set_step(first + done)?;
             self.replay(length, self.reductions.due(first + done, length).filter(|_| is_watched))?;
             (done, replays) = (done + length, replays + 1);
-            if replays.is_multiple_of(RECORDINGS_PER_WAIT) {
+            if can_stop || replays.is_multiple_of(RECORDINGS_PER_WAIT) {
                 self.resources.wait()?;
             }
         }
@@ -179,6 +190,7 @@ impl Engine {
         mut part: impl FnMut(&mut Self, Command) -> Result<()>,
     ) -> Result<()> {
         self.resources.set_step(step)?;
+        self.resources.ignore_stop(&self.code.config, true)?;
         self.code.plan.step.clone().into_iter().try_for_each(|command| part(self, command))?;
         self.passes_run += 1;
         Ok(())
@@ -213,6 +225,7 @@ impl Engine {
     ) -> Result<()> {
         self.step_in_parts(step, |engine, command| {
             if let Command::Launch(Work::Phase(phase), _) = command {
+                engine.resources.fetch_settings(&engine.code.config)?;
                 look(engine, phase)?;
             }
             engine.code.run(&[command], &mut engine.resources)
@@ -220,7 +233,8 @@ impl Engine {
     }
 
     pub(crate) fn snapshot(&self) -> Result<Snapshot> {
-        duplicate_regions(self.resources.buffers.iter().map(|(buffer, memory)| (*buffer, &**memory)))
+        let all = self.resources.buffers.iter().map(|(buffer, memory)| (*buffer, &**memory));
+        duplicate(all.filter(|(buffer, _)| self.resources.is_state(*buffer)))
     }
 
     /// Goes on from `state`, or from where it is, under another method. Kinds must be able to change, since fixed
@@ -239,7 +253,7 @@ impl Engine {
         }
         if let Some(Snapshot(regions)) = state {
             self.resources.free_regions();
-            let copies = duplicate_regions(regions.iter().map(|(buffer, memory)| (*buffer, &**memory)))?;
+            let copies = duplicate(regions.iter().map(|(buffer, memory)| (*buffer, &**memory)))?;
             self.resources.buffers.extend(copies.0);
             self.resources.forget_fault()?;
         }
@@ -247,8 +261,7 @@ impl Engine {
         self.prepare()
     }
 
-    /// Changes the seed, the parameters or the tables. The shape stays.
-    pub fn set_inputs(&mut self, inputs: Inputs) -> Result<()> {
+    pub(crate) fn replace_inputs(&mut self, inputs: Inputs) -> Result<()> {
         if !inputs.columns.iter().all(|column| self.code.config.can_index(column.len())) {
             return Err(Error::Device(
                 "a table can only grow past 2^31 values before the run starts".to_owned(),

@@ -41,7 +41,7 @@ pub fn write(engine: &mut Engine, values: &[(FieldId, &Array)]) -> Result<()> {
         }
         // An element that never writes a slot relies on both buffers' having it.
         for Window { region, range, at } in &chunk.windows {
-            for own in [Buffer::Region(*region), Buffer::Second(*region)] {
+            for own in [*region].into_iter().chain(region.second()) {
                 engine.resources.write(own, range.start, &buffer[*at..][..range.len()])?;
             }
         }
@@ -113,7 +113,7 @@ impl Transfer {
         let mut chunk = Chunk { elements: elements.collect(), members, ranks, windows: Vec::new() };
         let views = self.fields.iter().flat_map(|field| &field.views);
         let mut wanted: Vec<_> =
-            views.filter_map(|(_, view)| Some((view.region, chunk.bytes_of(view)?))).collect();
+            views.filter_map(|(_, view)| Some((view.buffer, chunk.bytes_of(view)?))).collect();
         wanted.sort_by_key(|(region, range)| (*region, range.start));
         for (region, range) in wanted {
             match chunk.windows.last_mut() {
@@ -127,8 +127,7 @@ impl Transfer {
         for Window { region, range, at } in &mut chunk.windows {
             (*at, end) = (end, end + range.len().next_multiple_of(ALIGNMENT));
             buffer.resize(buffer.len().max(end), 0);
-            engine.resources.buffers[&Buffer::Region(*region)]
-                .read(range.start, &mut buffer[*at..][..range.len()])?;
+            engine.resources.buffers[region].read(range.start, &mut buffer[*at..][..range.len()])?;
         }
         Ok(Some(chunk))
     }
@@ -136,7 +135,7 @@ impl Transfer {
 
 /// A part of a region, and where its copy is in the host's buffer.
 struct Window {
-    region: usize,
+    region: Buffer,
     range: Range<usize>,
     at: usize,
 }
@@ -164,7 +163,7 @@ impl Chunk {
     }
 
     fn window_of(&self, view: &StridedView) -> Option<&Window> {
-        let place = (view.region, self.bytes_of(view)?.start);
+        let place = (view.buffer, self.bytes_of(view)?.start);
         self.windows[..self.windows.partition_point(|window| (window.region, window.range.start) <= place)]
             .last()
     }

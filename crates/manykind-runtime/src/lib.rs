@@ -10,6 +10,7 @@ mod cuda;
 mod device;
 mod engine;
 mod fields;
+mod globals;
 mod host;
 mod one_shot;
 mod planner;
@@ -28,7 +29,7 @@ pub use engine::Engine;
 pub use host::require_host_memory;
 pub use one_shot::{Choice, OneShotEngine, Use};
 pub use planner::Planner;
-pub use reductions::{Interpreted, Measure, NotFinite, NotFiniteCount, Query, Sample, State, Value};
+pub use reductions::{Interpreted, Measure, NotFinite, NotFiniteCount, Query, Sample, State, Subject, Value};
 pub use start::{Start, find_kinds};
 pub use timing::Stopwatch;
 

@@ -55,6 +55,8 @@ pub struct OneShotEngine {
     longest: usize,
     /// The control block on the device, unless the engine still needs a shape.
     control: Option<Vec<u8>>,
+    /// The words of each total after the last call that succeeded. A fault or a trial goes back to them.
+    totals: Vec<Vec<u64>>,
 }
 
 struct Field {
@@ -101,12 +103,12 @@ impl OneShotEngine {
         device: Arc<dyn Device>,
         problem: &Problem,
         choice: Choice,
-        inputs: Inputs,
+        (inputs, totals): (Inputs, Vec<Vec<u64>>),
         kinds: &BorrowedArray,
     ) -> Result<Self> {
         let (stats, check_variants) =
             (stats(&*device, problem, kinds)?, device.load(&check_variants(problem.target))?);
-        let (engine, planner) = match choice {
+        let (mut engine, planner) = match choice {
             Choice::Forced(plan) => (Engine::empty(device, Config::new(problem, plan), inputs, stats)?, None),
             Choice::Planned(mut planner) => {
                 (planner.start_empty(device, problem, inputs, stats)?, Some(planner))
@@ -114,7 +116,8 @@ impl OneShotEngine {
         };
         let uses = problem.model.field_ids().zip(Use::all_in(problem));
         let fields = uses.map(|(id, used)| Field::new(&engine.code().config, id, used)).collect();
-        Ok(Self { engine, planner, check_variants, fields, longest: kinds.bytes(), control: None })
+        engine.set_totals(&totals)?;
+        Ok(Self { engine, planner, check_variants, fields, longest: kinds.bytes(), control: None, totals })
     }
 
     /// Whether its code can index that many elements, and its plan was chosen with such a number in mind.
@@ -134,24 +137,48 @@ impl OneShotEngine {
     /// Changes the parameters and tables. Each call has a shape of its own.
     pub fn set_inputs(&mut self, inputs: Inputs) -> Result<()> {
         self.control = None;
-        self.engine.set_inputs(Inputs { shape: self.engine.resources.inputs.shape.clone(), ..inputs })
+        self.engine.replace_inputs(Inputs { shape: self.engine.resources.inputs.shape.clone(), ..inputs })
     }
 
-    /// Runs the step with this number, and waits for it. `borrowed` has a place for each field.
+    /// The inputs and the words of each total, as the last call that succeeded has left them.
+    pub fn globals(&self) -> (&Inputs, &[Vec<u64>]) {
+        (&self.engine.resources.inputs, &self.totals)
+    }
+
+    fn restore_globals(&mut self) -> Result<()> {
+        let Engine { code, resources, .. } = &mut self.engine;
+        resources.forget_fault()?;
+        resources.ignore_stop(&code.config, false)?;
+        resources.restore_settings(&code.config)?;
+        self.engine.set_totals(&self.totals)
+    }
+
+    /// Runs the step with this number, and waits for it. `borrowed` has a place for each field. It gives the place
+    /// among the step's parts of a control function that has returned `Flow::Stop`.
     ///
     /// A fault outside any step is a number that is no variant of its enum: the site is the field, and the value is
     /// shown. No array has changed then. After another fault, those that were used in place hold part of a step.
-    pub fn call(&mut self, borrowed: &[Option<BorrowedArray>], shape: &[usize], step: u64) -> Result<()> {
+    pub fn call(
+        &mut self,
+        borrowed: &[Option<BorrowedArray>],
+        shape: &[usize],
+        step: u64,
+    ) -> Result<Option<usize>> {
         let outcome = self.try_call(borrowed, shape, step);
         self.engine.resources.free_regions();
         if outcome.is_err() {
             // Nothing may still be using the arrays once the caller has them back.
-            self.engine.device.finish().and(self.engine.resources.forget_fault())?;
+            self.engine.device.finish().and(self.restore_globals())?;
         }
         outcome
     }
 
-    fn try_call(&mut self, borrowed: &[Option<BorrowedArray>], shape: &[usize], step: u64) -> Result<()> {
+    fn try_call(
+        &mut self,
+        borrowed: &[Option<BorrowedArray>],
+        shape: &[usize],
+        step: u64,
+    ) -> Result<Option<usize>> {
         let (device, elements) = (self.engine.device.clone(), shape.iter().product());
         if !self.suits(elements) || borrowed.len() != self.fields.len() {
             return Err(Error::Device("internal error: the call does not suit its code".to_owned()));
@@ -174,8 +201,17 @@ impl OneShotEngine {
         unsafe {
             code.kernels.launch(resources.bind(&code.plan.step, Pass { step_offset: step, ..Pass::FIRST }))
         }?;
-        resources.wait()?;
-        self.give_back(borrowed)
+        let stopped = match resources.wait() {
+            Err(Error::Fault(fault))
+                if fault.during.is_some() && Some(fault.site) == code.config.model.stop =>
+            {
+                resources.forget_fault().map(|()| fault.during.map(|during| during.1))?
+            }
+            outcome => outcome.map(|()| None)?,
+        };
+        resources.fetch_settings(&code.config)?;
+        self.totals = self.engine.totals()?;
+        self.give_back(borrowed).map(|()| stopped)
     }
 
     /// Finds where kernels will see each array. The CPU's vectors run past an array's end, so it copies them all.
@@ -257,7 +293,7 @@ impl OneShotEngine {
         }
         self.control = None;
         self.engine.forget_recordings();
-        self.engine.resources.forget_fault()
+        self.restore_globals()
     }
 
     fn give_back(&self, borrowed: &[Option<BorrowedArray>]) -> Result<()> {

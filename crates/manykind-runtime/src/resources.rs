@@ -1,6 +1,6 @@
 //! The device memory of one run. It gives the formulas of a launch plan their values.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use manykind_codegen::{Command, FAULT_RECORD_WORDS, decode_fault};
@@ -13,6 +13,8 @@ use crate::{Error, Result, require_host_memory};
 pub struct Resources {
     model: Arc<Model>,
     pub inputs: Inputs,
+    /// The settings that control functions change.
+    pub changing: BTreeSet<usize>,
     /// If kinds can change, they are those that the plan was chosen for.
     pub stats: KindStats,
     /// Until `init` has run. Engines that start from the same map share them.
@@ -53,7 +55,7 @@ fn upload_columns(device: &dyn Device, inputs: &Inputs) -> Result<Vec<(Buffer, B
 
 /// Whether it is in no launch plan's table, because every plan has the same.
 fn is_input(buffer: Buffer) -> bool {
-    matches!(buffer, Buffer::Control | Buffer::Faults | Buffer::Column(_))
+    matches!(buffer, Buffer::Control | Buffer::Faults | Buffer::Totals | Buffer::Column(_))
 }
 
 impl Resources {
@@ -61,7 +63,18 @@ impl Resources {
         let mut buffers = BTreeMap::from_iter(upload_columns(device, &inputs)?);
         buffers.insert(Buffer::Control, upload(device, &config.control.encode(&inputs, u64::MAX))?);
         buffers.insert(Buffer::Faults, device.allocate(8 * FAULT_RECORD_WORDS, 0xff)?);
-        Ok(Self { model: config.model.clone(), inputs, stats, labels: None, buffers })
+        if !config.model.totals.is_empty() || config.model.stop.is_some() {
+            device.require_memory(8 * config.totals.words)?;
+            buffers.insert(Buffer::Totals, device.allocate(8 * config.totals.words, 0)?);
+        }
+        Ok(Self {
+            model: config.model.clone(),
+            changing: config.model.changing(),
+            inputs,
+            stats,
+            labels: None,
+            buffers,
+        })
     }
 
     /// Says whether a table has moved, which makes earlier arguments stale.
@@ -105,6 +118,16 @@ impl Resources {
                 || matches!(own, Buffer::Region(_))
                 || table.iter().any(|(buffer, _)| *buffer == own)
         });
+    }
+
+    /// Whether steps can change what a buffer holds, and no plan could work that out again.
+    pub fn is_state(&self, buffer: Buffer) -> bool {
+        match buffer {
+            Buffer::Region(_) | Buffer::Totals => true,
+            Buffer::Control => !self.changing.is_empty(),
+            Buffer::Column(column) => self.changing.contains(&(self.model.params.len() + column.index())),
+            _ => false,
+        }
     }
 
     pub fn free_regions(&mut self) {

@@ -1,5 +1,6 @@
 //! The beginning of a run, from which an engine can be started under any plan.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use manykind_codegen::DIGEST_WORDS;
@@ -21,6 +22,8 @@ pub struct Start {
     pub stats: KindStats,
     /// Written after `init`.
     pub loads: Vec<(FieldId, Arc<Array>)>,
+    /// The words of each total, unless they start empty.
+    pub totals: Vec<Vec<u64>>,
     /// Whether storage starts as NaN, so that a read of what nothing wrote shows.
     pub poison: bool,
     inputs: Inputs,
@@ -85,6 +88,7 @@ impl Start {
             stats: KindStats::of(&map, kinds),
             map,
             loads: Vec::new(),
+            totals: Vec::new(),
             poison: false,
             device,
             problem,
@@ -108,6 +112,7 @@ impl Start {
         resources.labels = None;
         let mut engine = Engine::new(self.device.clone(), code, resources);
         engine.prepare()?;
+        engine.set_totals(&self.totals)?;
         fields::write(
             &mut engine,
             &Vec::from_iter(self.loads.iter().map(|(field, values)| (*field, &**values))),
@@ -124,7 +129,11 @@ impl Start {
             engine.resources.buffers[&Buffer::Output].read(0, bytemuck::cast_slice_mut(&mut words))
         });
         engine.resources.keep_only(&engine.code.plan.step_buffers);
-        read.map(|()| words.into_iter().fold(0, u64::wrapping_add))
+        read.and(engine.resources.fetch_settings(&engine.code.config))?;
+        let changing =
+            Vec::from_iter(engine.resources.changing.iter().map(|&own| engine.resources.inputs.setting(own)));
+        let shared = BuildHasherDefault::<DefaultHasher>::default().hash_one((changing, engine.totals()?));
+        Ok(words.into_iter().fold(shared, u64::wrapping_add))
     }
 
     fn run_init(&self, code: &Code, resources: &mut Resources) -> Result<()> {

@@ -1,11 +1,11 @@
 //! Where one slot of every element lies in a region, as a start and two strides.
 
 use manykind_ir::{Scalar, Slot};
-use manykind_plan::{Config, KindStats};
+use manykind_plan::{Buffer, Config, KindStats};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct StridedView {
-    pub region: usize,
+    pub buffer: Buffer,
     pub start: usize,
     /// Groups of 2 to this power lie `outer` bytes apart, and the positions of a group `inner` bytes.
     pub shift: u32,
@@ -31,7 +31,7 @@ impl StridedView {
             let (positions, group) = (stats.evaluate(&region.elements()), region.group.unwrap_or(1));
             let [start, second, next_group] = [0, 1, group].map(|at| region.locate(address, positions, at));
             let view = Self {
-                region: address.packet.region,
+                buffer: Buffer::Region(address.packet.region),
                 start,
                 shift: group.ilog2(),
                 outer: next_group - start,
@@ -46,6 +46,11 @@ impl StridedView {
         };
         let owners = kinds.filter(|&kind| is_common || model.field(slot.field).belongs_to(kind));
         owners.map(of_kind).filter(|view| view.positions > 0).collect()
+    }
+
+    /// One value, at this offset in a buffer.
+    pub fn single((buffer, start): (Buffer, usize), ty: Scalar) -> Self {
+        Self { buffer, start, shift: 0, outer: 0, inner: 0, ty, pool: None, positions: 1, only: None }
     }
 
     /// The kinds, which every layout keeps in grid order.

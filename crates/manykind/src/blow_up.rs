@@ -1,13 +1,15 @@
-//! Notices a run that blows up: one of its fields holds more NaNs or infinities than it was given.
+//! Notices a run that blows up: one of its fields holds more NaNs or infinities than it was given, or a
+//! parameter or a total has become NaN.
 
 use std::collections::BTreeSet;
 use std::num::NonZeroU64;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use manykind_ir::{FieldId, Function, Memory, Op, Stmt, Value, position, walk};
+use manykind_ir::{FieldId, Function, Inputs, Memory, Op, Stmt, TotalId, Value, position, walk};
 use manykind_runtime::{NotFiniteCount, State};
 
+use crate::parameters::Setting;
 use crate::{Array, BlewUp, Error, Model};
 
 /// A check reads each field once, so it costs less than a step. It is made about once in this many steps of an
@@ -38,6 +40,9 @@ pub(crate) struct Guard {
     model: Model,
     shape: Vec<usize>,
     fields: Vec<Guarded>,
+    /// Each with the NaNs that it started with. Infinity is a usual start of a search, so it is no fault in these.
+    settings: Vec<(Setting, u64)>,
+    totals: Vec<TotalId>,
     /// It checks whenever the steps done are a multiple of this.
     pub every: u64,
     /// The steps done at the last check that passed.
@@ -49,17 +54,12 @@ pub(crate) struct Guard {
 }
 
 impl Guard {
-    /// It guards the floats that a phase writes, apart from `exempt`. `take_state` must follow.
-    pub fn new(
-        model: &Model,
-        shape: &[usize],
-        exempt: &BTreeSet<FieldId>,
-        every: Option<NonZeroU64>,
-    ) -> Self {
+    /// It guards the floats that a step writes, apart from `exempt`. `take_settings` and `take_state` must follow.
+    pub fn new(model: &Model, shape: &[usize], exempt: &BTreeSet<String>, every: Option<NonZeroU64>) -> Self {
         let ir = model.ir();
-        let is_guarded = |field: &FieldId| {
-            !ir.allows_nan && ir.field(*field).leaf.ty.is_float() && !exempt.contains(field)
-        };
+        let is_guarded =
+            |leaf: &manykind_ir::Leaf| !ir.allows_nan && leaf.ty.is_float() && !exempt.contains(&leaf.name);
+        let settings = model.reads().changing.iter().filter(|own| is_guarded(ir.setting(own.0)));
         let functions = ir.phases.iter().flat_map(|phase| &phase.by_kind);
         let infinite: BTreeSet<FieldId> = functions.flat_map(|own| given_infinity(model, own)).collect();
         let guarded = |field| Guarded {
@@ -73,13 +73,26 @@ impl Guard {
         Self {
             model: model.clone(),
             shape: shape.to_vec(),
-            fields: model.written().iter().copied().filter(is_guarded).map(guarded).collect(),
+            fields: model
+                .written()
+                .iter()
+                .copied()
+                .filter(|&own| is_guarded(&ir.field(own).leaf))
+                .map(guarded)
+                .collect(),
+            settings: settings.map(|&own| (own, 0)).collect(),
+            totals: model.float_totals().filter(|id| is_guarded(&ir.totals[id.index()].leaf)).collect(),
             every: every.map_or(usual, NonZeroU64::get),
             passed: None,
             has_told: AtomicBool::new(false),
             checking: Duration::ZERO,
             stepping: Duration::ZERO,
         }
+    }
+
+    /// Allows what the parameters hold before any control function runs.
+    pub fn take_settings(&mut self, at_start: &Inputs) {
+        self.settings.iter_mut().for_each(|(own, nans)| *nans = NotFiniteCount::of(own.get(at_start)).nans);
     }
 
     /// Allows what the state now holds or, where a saved run gives it, what that run was allowed.
@@ -93,7 +106,8 @@ impl Guard {
         for (place, &count) in counts.iter().enumerate() {
             self.allow(place, state, saved(self.fields[place].field).unwrap_or(count))?;
         }
-        self.passed = self.first_spoilt(&counts).is_none().then_some(now);
+        self.passed =
+            (self.first_spoilt(&counts).is_none() && self.spoilt_global(state)?.is_none()).then_some(now);
         Ok(())
     }
 
@@ -135,10 +149,26 @@ impl Guard {
             return Ok(());
         }
         let start = Instant::now();
-        let counts = state.count_not_finite(&self.ids())?;
+        let (counts, global) = (state.count_not_finite(&self.ids())?, self.spoilt_global(state)?);
         self.checking += start.elapsed();
         if let Some((guarded, count)) = self.first_spoilt(&counts) {
             return Err(self.report(state, guarded, count, now));
+        }
+        if let Some((what, field, nans)) = global {
+            self.has_told.store(true, Ordering::Relaxed);
+            let message = format!("the run blew up {}: the {what} `{field}` holds NaN", self.when(now));
+            let (infinities, element, kind) = Default::default();
+            let found = BlewUp {
+                field,
+                nans,
+                infinities,
+                was_finite: false,
+                element,
+                kind,
+                steps_done: now,
+                message,
+            };
+            return Err(Error::BlewUp(Box::new(found)));
         }
         (self.passed, *self.has_told.get_mut()) = (Some(now), false);
         Ok(())
@@ -159,6 +189,29 @@ impl Guard {
                 Err(self.report(state, guarded, count, now))
             }
             _ => Ok(()),
+        }
+    }
+
+    /// The first parameter or total with new NaNs: which of the two it is, its name, and how many it has.
+    fn spoilt_global(&self, state: &dyn State) -> Result<Option<(&'static str, String, u64)>, Error> {
+        let (ir, mut found) = (self.model.ir(), Vec::new());
+        for &(own, allowed) in &self.settings {
+            let nans = NotFiniteCount::of(own.get(state.inputs())).nans;
+            found.extend((nans > allowed).then(|| ("parameter", own.name(ir).to_owned(), nans)));
+        }
+        for &id in &self.totals {
+            let total = &ir.totals[id.index()];
+            let nans = NotFiniteCount::of(&total.values(&state.read_total(id)?)).nans;
+            found.extend((nans > 0).then(|| ("total", total.leaf.name.clone(), nans)));
+        }
+        Ok(found.into_iter().next())
+    }
+
+    fn when(&self, now: u64) -> String {
+        match self.passed {
+            Some(passed) if passed + 1 == now => format!("in step {passed}"),
+            Some(passed) => format!("between steps {passed} and {now}"),
+            None => format!("by step {now}"),
         }
     }
 
@@ -196,11 +249,7 @@ impl Guard {
             self.model.ir().field(guarded.field).leaf.name.clone(),
             self.model.kinds()[usize::from(kinds[element])].clone(),
         );
-        let when = match self.passed {
-            Some(passed) if passed + 1 == now => format!("in step {passed}"),
-            Some(passed) => format!("between steps {passed} and {now}"),
-            None => format!("by step {now}"),
-        };
+        let when = self.when(now);
         let allowed = match guarded.allowed.all {
             0 => String::new(),
             _ => format!(", where it was set up with {}", in_words(guarded.allowed)),

@@ -12,6 +12,7 @@ use crate::{Array, Error, Geometry, Math, Model, Setup, Simulation, fields, para
 const LABELS: &str = "labels";
 const GIVEN: &str = "given.";
 const NOT_FINITE: &str = "not_finite.";
+const STOPPED: &str = "stopped";
 
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -26,10 +27,13 @@ pub struct Checkpoint {
     pub fields: BTreeMap<String, Array>,
     /// Parameters, and the columns of tables.
     pub parameters: BTreeMap<String, Array>,
+    /// As [`Simulation::total`] gives them. A run resumes from their exact values, in `set_up`.
+    pub totals: BTreeMap<String, Array>,
     /// The set-up that cannot be worked out from the state. Most runs have nothing here.
     ///
-    /// `labels` is the map, for the assertions of `init`. `given.NAME` is a parameter as it was before `derive` changed
-    /// it. `not_finite.NAME` counts the NaNs, and the NaNs and infinities, that a field was set up with. `geometry.*` is the
+    /// `labels` is the map, for the assertions of `init`. `given.NAME` is a parameter as it was before `derive` or a control
+    /// function changed it. `total.NAME` is a total without rounding. `stopped` is the number of the control function that
+    /// ended the run. `not_finite.NAME` counts the NaNs, and the NaNs and infinities, that a field was set up with. `geometry.*` is the
     /// [`Geometry`].
     pub set_up: BTreeMap<String, Array>,
 }
@@ -37,8 +41,8 @@ pub struct Checkpoint {
 impl Checkpoint {
     /// One without arrays, for a reader of saved runs to fill.
     pub fn new(fingerprint: Vec<String>, step: u64, seed: u64, math: Math) -> Self {
-        let (fields, parameters, set_up) = Default::default();
-        Self { fingerprint, step, seed, math, fields, parameters, set_up }
+        let (fields, parameters, totals, set_up) = Default::default();
+        Self { fingerprint, step, seed, math, fields, parameters, totals, set_up }
     }
 }
 
@@ -53,26 +57,36 @@ impl Simulation {
         for name in parameters::names(model.ir()) {
             checkpoint.parameters.insert(name.to_owned(), self.parameter(name)?);
         }
+        for total in &model.ir().totals {
+            checkpoint.totals.insert(total.leaf.name.clone(), self.total(&total.leaf.name)?);
+        }
         Ok(Checkpoint {
-            set_up: self.set_up_with(checked.as_ref().map_or(&self.changes, |own| &own.0)),
+            set_up: self.set_up_with(checked.as_ref().map_or(&self.changes, |own| &own.0))?,
             ..checkpoint
         })
     }
 
     /// See [`Checkpoint::set_up`].
     #[doc(hidden)]
-    pub fn set_up(&self) -> BTreeMap<String, Array> {
+    pub fn set_up(&self) -> Result<BTreeMap<String, Array>, Error> {
         self.set_up_with(&self.changes)
     }
 
-    fn set_up_with(&self, changes: &Changes) -> BTreeMap<String, Array> {
+    fn set_up_with(&self, changes: &Changes) -> Result<BTreeMap<String, Array>, Error> {
         let labels = self.init_checks.labels.iter().map(|labels| (LABELS.to_owned(), Array::clone(labels)));
         let counts = self.guard.to_save().map(|(field, count)| {
             let name = &self.model().ir().field(field).leaf.name;
             (format!("{NOT_FINITE}{name}"), Array::from_bits(Scalar::U64, &[2], [count.nans, count.all]))
         });
         let geometry = self.geometry().into_iter().flat_map(Geometry::to_arrays);
-        labels.chain(given_to_save(self.model(), changes)).chain(counts).chain(geometry).collect()
+        let stopped = self
+            .stopping_control()
+            .map(|own| (STOPPED.to_owned(), Array::from_bits(Scalar::U64, &[], [own as u64])));
+        let mut set_up = self.model().totals_to_save(&self.total_words()?);
+        set_up.extend(
+            labels.chain(given_to_save(self.model(), changes)).chain(counts).chain(geometry).chain(stopped),
+        );
+        Ok(set_up)
     }
 }
 
@@ -130,8 +144,21 @@ impl Setup {
         }
         let (step, inputs) =
             (checkpoint.step, Inputs { shape: kinds.shape().to_vec(), ..setup.inputs.clone() });
-        setup.resumed =
-            Some(Resumed { step, fields: restored, inputs, labels, expected_map: None, not_finite });
+        let at_start =
+            Inputs { shape: inputs.shape.clone(), ..setup.changes.at_start(&model, &inputs)?.into_owned() };
+        let stopped = checkpoint.set_up.get(STOPPED).map(Array::to_vec::<u64>).transpose()?;
+        setup.resumed = Some(Resumed {
+            step,
+            fields: restored,
+            inputs: at_start,
+            totals: model.saved_totals(&checkpoint.set_up)?,
+            stopped: stopped
+                .and_then(|own| Some((*own.first()? as usize, inputs)))
+                .filter(|own| own.0 < ir.controls.len()),
+            labels,
+            expected_map: None,
+            not_finite,
+        });
         setup.model = model;
         Ok(setup)
     }
@@ -142,8 +169,12 @@ impl Setup {
 pub(crate) struct Resumed {
     pub step: u64,
     pub fields: Vec<(FieldId, Arc<Array>)>,
-    /// As they were saved.
+    /// As they were saved, but for what control functions have changed.
     pub inputs: Inputs,
+    /// The words of each.
+    pub totals: Vec<Vec<u64>>,
+    /// The control function that ended the run, and the inputs then.
+    pub stopped: Option<(usize, Inputs)>,
     pub labels: Option<Arc<Array>>,
     pub not_finite: BTreeMap<FieldId, NotFiniteCount>,
     pub expected_map: Option<Arc<Vec<u32>>>,

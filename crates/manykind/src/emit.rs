@@ -169,5 +169,8 @@ fn specialised_ir(Problem { model, program, .. }: &Problem) -> String {
             model.kinds.iter().zip(kinds).map(|(kind, function)| print(model, &name(kind), function)),
         );
     }
+    functions.extend(
+        model.controls.iter().zip(&program.controls).map(|(own, code)| print(model, &own.name, code)),
+    );
     functions.join("\n")
 }

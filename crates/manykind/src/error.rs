@@ -51,7 +51,7 @@ pub struct Fault {
     pub line: usize,
     /// The steps completed before it; `None` in `init` and `derive`.
     pub step: Option<u64>,
-    /// The name of the phase, `init` or `derive`.
+    /// The name of the phase or the control function, `init` or `derive`.
     pub phase: String,
     /// The flat index, in C order.
     pub element: usize,
@@ -75,7 +75,8 @@ pub struct NotFinite {
     pub(crate) rendered: String,
 }
 
-/// A field holds more NaNs or infinities than `init`, loads and writes have put there. The state can still be read.
+/// A field holds more NaNs or infinities than `init`, loads and writes have put there, or a parameter or a total has
+/// become NaN. The state can still be read.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct BlewUp {
@@ -84,7 +85,7 @@ pub struct BlewUp {
     pub infinities: u64,
     /// Whether the field was set up without any.
     pub was_finite: bool,
-    /// The first element with a new one, as a flat index in C order, and its kind.
+    /// The first element with a new one, as a flat index in C order, and its kind. That is empty unless it is a field.
     pub element: usize,
     pub kind: String,
     /// When it was noticed.

@@ -13,7 +13,7 @@ const PHASE_ORDER: &str = "the order of phases";
 const HASH_DIGITS: usize = 16;
 const MAX_LISTED: usize = 6;
 /// Lines about these say something that a user can read. The others hold a hash.
-const READABLE: [&str; 5] = ["kind ", "field ", "parameter ", "table ", PHASE_ORDER];
+const READABLE: [&str; 6] = ["kind ", "field ", "parameter ", "table ", "total ", PHASE_ORDER];
 
 impl Model {
     /// A line for each kind, field, parameter and item of the source. Comments and formatting leave it unchanged, as do
@@ -77,7 +77,8 @@ impl Model {
         lines.extend(ir.fields.iter().skip(1).map(|field| typed("field", &field.leaf)));
         lines.extend(ir.params.iter().map(|param| typed("parameter", &param.leaf)));
         lines.extend(ir.columns.iter().map(|column| typed("table", &column.leaf)));
-        lines.push((PHASE_ORDER.to_owned(), format!("`{}`", self.phases().join("`, `"))));
+        lines.extend(ir.totals.iter().map(|own| (format!("total `{}`", own.leaf.name), own.type_name())));
+        lines.push((PHASE_ORDER.to_owned(), format!("`{}`", self.step_order().join("`, `"))));
 
         let only_asserts = ir.derive.as_ref().is_some_and(|derive| {
             !derive.function.computed().iter().any(|inst| matches!(inst.op, Op::Host(HostOp::Store(_))))

@@ -39,6 +39,7 @@ mod parameters;
 pub mod prelude;
 mod setup;
 mod simulation;
+mod totals;
 mod typed;
 mod watching;
 
@@ -54,6 +55,7 @@ pub use one_shot::{Call, OneShot};
 pub use options::{Device, Math, Plan, Stage};
 pub use setup::Setup;
 pub use simulation::Simulation;
+pub use totals::Total;
 pub use typed::{Kinds, Stored, Typed};
 
 /// Includes a model file as a module, and lets [`Typed`] run it on that module's types.
@@ -84,6 +86,7 @@ struct Manual;
 #[doc(hidden)]
 pub mod bindings {
     pub use crate::labels::about_codes;
+    pub use crate::watching::item_name;
     pub use manykind_ir::position;
     pub use manykind_runtime::{
         BorrowedArray, OnGpu, keeping_context, require_host_memory, use_python_packages,

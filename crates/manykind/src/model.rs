@@ -8,12 +8,14 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use manykind_front::{Diagnostic, Location, SOURCE_BYTES, Source, read_file};
-use manykind_ir::{Effects, FaultSite, FieldId, Input, Inputs, Memory, Op, Program, position, validate};
+use manykind_ir::{
+    Effects, FaultSite, FieldId, Input, Inputs, Memory, Op, Part, Program, position, validate,
+};
 use manykind_plan::{Problem, Target};
 
 use crate::checkpoint::restoring_init;
 use crate::error::unknown;
-use crate::parameters::Reads;
+use crate::parameters::{Reads, Setting};
 use crate::{Array, Device, Error, Fault, Math, ModelError, Plan, Scalar};
 
 /// A model that has been read and checked. It is cheap to clone, and threads can share it.
@@ -58,6 +60,8 @@ pub struct Parameter {
     pub derived: bool,
     /// Whether it is a column of a table. The first axis is then the row.
     pub table: bool,
+    /// Whether a control function changes it. `default` is then its value at the start.
+    pub changes: bool,
 }
 
 impl fmt::Debug for Model {
@@ -90,7 +94,8 @@ impl Model {
 
     fn compile(source: Source) -> Result<Self, Error> {
         let ir = source.compile().map_err(|cause| Error::Model(Box::new(model_error(&source, &cause))))?;
-        for function in ir.phases.iter().map(|phase| &phase.function).chain([&ir.init]) {
+        let controls = ir.controls.iter().map(|control| &control.function);
+        for function in ir.phases.iter().map(|phase| &phase.function).chain(controls).chain([&ir.init]) {
             validate(&ir, function).map_err(|cause| Error::Device(cause.to_string()))?;
         }
         Ok(Self::new(source, ir, None))
@@ -167,6 +172,7 @@ impl Model {
             default: default.clone(),
             derived: derived.as_ref().is_some_and(|derived| !derived.is_used[number] && !default.is_empty()),
             table: number >= defaults.params.len(),
+            changes: self.reads().changing.contains(&Setting(number)),
         };
         crate::parameters::names(self.ir()).into_iter().zip(values).enumerate().map(parameter).collect()
     }
@@ -201,7 +207,8 @@ impl Model {
     pub(crate) fn only_init(&self) -> &Self {
         let own = self.original();
         own.0.only_init.get_or_init(|| {
-            let ir = manykind_ir::Model { phases: Vec::new(), ..(**own.ir()).clone() };
+            let (phases, controls, totals, stop) = Default::default();
+            let ir = manykind_ir::Model { phases, controls, totals, stop, ..(**own.ir()).clone() };
             Self::new(own.0.source.clone(), ir, None)
         })
     }
@@ -300,10 +307,14 @@ impl Model {
             _ => return cause.into(),
         };
         let step = fault.during.map(|during| during.0);
-        let phase = fault.during.map_or("init", |during| &self.ir().phases[during.1].name);
-        let when =
-            step.map_or_else(|| "in `init`".to_owned(), |step| format!("at step {step}, in phase `{phase}`"));
-        let when = format!("{when}, at element {} {:?}", fault.element, position(shape, fault.element));
+        let during = fault.during.map(|(step, place)| (step, self.ir().parts()[place]));
+        let phase = during.map_or("init", |during| self.ir().part_name(during.1));
+        let at = format!("at element {} {:?}", fault.element, position(shape, fault.element));
+        let when = match during {
+            None => format!("in `init`, {at}"),
+            Some((step, Part::Phase(_))) => format!("at step {step}, in phase `{phase}`, {at}"),
+            Some((step, Part::Control(_))) => format!("at step {step}, in the control function `{phase}`"),
+        };
         let help = match step {
             None => "check the map's labels and the parameters against this line",
             Some(_) => "guard this operation, or change what leads to it",

@@ -4,7 +4,7 @@ use manykind_ir::FieldId;
 use manykind_plan::Problem;
 use manykind_runtime::{BorrowedArray, Choice, OneShotEngine, Use};
 
-use crate::parameters::Init;
+use crate::parameters::{Init, Setting};
 use crate::setup::Opened;
 use crate::{Array, Error, Number, Plan, Setup};
 
@@ -36,6 +36,10 @@ pub struct OneShot {
     /// Whether the device has yet to be told of a change to the parameters.
     is_stale: bool,
     calls: u64,
+    /// The words of each total, while there is no engine to hold them.
+    totals: Vec<Vec<u64>>,
+    /// The place in a step of the control function that ended the last call.
+    stopped: Option<usize>,
 }
 
 /// The arrays of one call.
@@ -68,7 +72,18 @@ impl Setup {
         let problem = Problem { is_one_shot: true, ..self.problem_on(&device) };
         self.plan.map_or(Ok(()), |plan| problem.check(plan.0))?;
         let uses = Use::all_in(&problem);
-        Ok(OneShot { setup: self, device, is_flat, uses, engine: None, is_stale: true, calls: 0 })
+        let totals = self.model.empty_totals();
+        Ok(OneShot {
+            setup: self,
+            device,
+            is_flat,
+            uses,
+            engine: None,
+            is_stale: true,
+            calls: 0,
+            totals,
+            stopped: None,
+        })
     }
 
     /// As [`OneShot::set_all`], for one that is yet to be made.
@@ -98,6 +113,26 @@ impl OneShot {
         self.setup.set_together(values).inspect(|()| self.is_stale = true)
     }
 
+    /// The present value of a parameter, or of a column of a table. What control functions do lasts from call to call.
+    pub fn parameter(&self, name: &str) -> Result<Array, Error> {
+        Ok(self.setup.changes.get(&self.setup.inputs, Setting::find(self.setup.model.ir(), name)?).clone())
+    }
+
+    /// As [`crate::Simulation::total`]. Totals last from call to call too.
+    pub fn total(&self, name: &str) -> Result<Array, Error> {
+        let id = self.setup.model.total_id(name)?.index();
+        Ok(self.setup.model.ir().totals[id].values(&self.total_words()[id]))
+    }
+
+    fn total_words(&self) -> &[Vec<u64>] {
+        self.engine.as_ref().map_or(&self.totals, |engine| engine.globals().1)
+    }
+
+    /// The control function that ended the last call early, if one did. The next call runs as any other.
+    pub fn stopped(&self) -> Option<&str> {
+        self.stopped.map(|place| self.setup.model.step_order()[place])
+    }
+
     /// The plans that can be forced.
     pub fn plans(&self) -> Vec<Plan> {
         self.problem().legal_plans().into_iter().map(Plan).collect()
@@ -119,13 +154,22 @@ impl OneShot {
         kinds: &BorrowedArray,
     ) -> manykind_runtime::Result<()> {
         let Setup { inputs, plan, .. } = &self.setup;
-        let engine = match self.engine.take().filter(|engine| engine.suits(inputs.elements())) {
+        if self.engine.as_ref().is_some_and(|engine| !engine.suits(inputs.elements())) {
+            (self.totals, self.engine) = (self.total_words().to_vec(), None);
+        }
+        let engine = match self.engine.take() {
             Some(engine) => engine,
             None => {
                 let planned = || Choice::Planned(self.setup.planner(&self.device));
                 let choice = plan.map_or_else(planned, |plan| Choice::Forced(plan.0));
                 self.is_stale = false;
-                OneShotEngine::new(self.device.clone(), &self.problem(), choice, inputs.clone(), kinds)?
+                OneShotEngine::new(
+                    self.device.clone(),
+                    &self.problem(),
+                    choice,
+                    (inputs.clone(), self.totals.clone()),
+                    kinds,
+                )?
             }
         };
         let engine = self.engine.insert(engine);
@@ -133,7 +177,12 @@ impl OneShot {
             engine.set_inputs(inputs.clone())?;
             self.is_stale = false;
         }
-        engine.call(borrowed, &inputs.shape, self.calls).inspect(|()| self.calls += 1)
+        self.stopped = engine.call(borrowed, &inputs.shape, self.calls)?;
+        for own in &self.setup.model.reads().changing {
+            self.setup.inputs.setting_mut(own.0).clone_from(own.get(engine.globals().0));
+        }
+        self.calls += 1;
+        Ok(())
     }
 
     fn describe(&self, cause: manykind_runtime::Error) -> Error {
@@ -204,9 +253,14 @@ impl OneShot {
         self.uses.iter().map(|used| used.is_written).collect()
     }
 
-    /// Counts on from the calls that another has made.
+    /// Goes on from the calls that another has made, with its parameters and totals.
     pub fn follow(&mut self, earlier: &Self) {
-        self.calls = earlier.calls;
+        (self.calls, self.is_stale) = (earlier.calls, true);
+        (self.setup.inputs, self.setup.changes) =
+            (earlier.setup.inputs.clone(), earlier.setup.changes.clone());
+        if !self.totals.is_empty() {
+            (self.totals, self.engine) = (earlier.total_words().to_vec(), None);
+        }
     }
 }
 

@@ -34,13 +34,13 @@ pub struct Setup {
     pub(crate) changes: Changes,
     /// Whether `init` runs. It does not in a resumed run or a one-shot call.
     pub(crate) init: Init,
-    nan_allowed: BTreeSet<FieldId>,
+    nan_allowed: BTreeSet<String>,
     check_every: Option<NonZeroU64>,
     /// The map's shape and labels.
     map: Option<(Vec<usize>, Arc<Vec<u32>>)>,
     pub(crate) shape: Option<Vec<usize>>,
     pub(crate) geometry: Option<Geometry>,
-    fields: Vec<(String, Array)>,
+    pub(crate) fields: Vec<(String, Array)>,
     pub(crate) resumed: Option<Resumed>,
     pub(crate) device: Option<Device>,
     pub(crate) plan: Option<Plan>,
@@ -112,9 +112,14 @@ impl Setup {
         Ok(self.shape(labels.shape()))
     }
 
-    /// Lets these fields gain NaNs and infinities, which otherwise end the run with [`Error::BlewUp`].
+    /// Lets these fields, parameters or totals gain NaNs and infinities, which otherwise end the run with [`Error::BlewUp`].
     pub fn allow_nan(mut self, fields: &[&str]) -> Result<Self, Error> {
-        self.nan_allowed.extend(self.model.field_ids(fields)?);
+        for &name in fields {
+            if self.model.total_id(name).is_err() && !parameters::names(self.model.ir()).contains(&name) {
+                self.model.field_id(name)?;
+            }
+            self.nan_allowed.insert(name.to_owned());
+        }
         Ok(self)
     }
 
@@ -231,7 +236,7 @@ impl Setup {
             if let Some(labels) = &resumed.expected_map {
                 checks.check_map(&resumed.inputs, labels, &kinds()?)?;
             }
-            checks.recheck([&resumed.inputs, &self.inputs], kinds)?;
+            checks.recheck([&resumed.inputs, &*self.changes.at_start(&self.model, &self.inputs)?], kinds)?;
         }
         let mut runner = match opened {
             Some(opened) => self.compiled(&self.survey(opened)?)?,
@@ -250,6 +255,7 @@ impl Setup {
             let is_loaded = self.fields.iter().any(|load| load.0 == self.model.ir().field(field).leaf.name);
             self.resumed.as_ref().filter(|_| !is_loaded)?.not_finite.get(&field).copied()
         };
+        guard.take_settings(&*self.changes.at_start(&self.model, &self.inputs)?);
         guard.take_state(
             runner.state_mut(),
             self.resumed.as_ref().map_or(0, |resumed| resumed.step),
@@ -289,6 +295,7 @@ impl Setup {
             Start::new(device, problem, self.inputs.clone(), self.labels()).map_err(self.describer())?;
         self.refuse_ignored_map(&start.map)?;
         (start.loads, start.poison) = (self.loads(&start.map)?, self.poison);
+        start.totals = self.resumed.as_ref().map_or_else(Vec::new, |resumed| resumed.totals.clone());
         Ok(start)
     }
 
@@ -388,7 +395,12 @@ impl Setup {
         for (field, values) in self.loads(kinds.bytes())? {
             interpreter.write(field, &values);
         }
-        Ok(Runner::Reference(Box::new(Interpreted::new(self.model.ir().clone(), interpreter))))
+        self.resumed.iter().for_each(|resumed| interpreter.totals.clone_from(&resumed.totals));
+        Ok(Runner::Reference(Box::new(Interpreted::new(
+            self.model.ir().clone(),
+            interpreter,
+            self.inputs.clone(),
+        ))))
     }
 
     fn checked_shape(&self) -> Result<Vec<usize>, Error> {

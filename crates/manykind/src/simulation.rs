@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use manykind_ir::{FieldId, Inputs};
+use manykind_ir::{FieldId, Inputs, Part};
 use manykind_runtime::{Engine, Interpreted, Planner, State, require_host_memory};
 
 use crate::blow_up::Guard;
@@ -82,6 +82,8 @@ pub struct Simulation {
     device: (Device, String),
     notes: Vec<String>,
     steps_done: u64,
+    /// The control function that has ended the run.
+    stopped: Option<usize>,
     /// What stopped the run. The state is then half-way through a step, and means nothing.
     failure: Option<Error>,
     /// As [`Setup::input_files`].
@@ -102,7 +104,7 @@ impl fmt::Debug for Simulation {
 
 impl Simulation {
     pub(crate) fn new(
-        Setup { model, inputs, changes, math, geometry, resumed, input_files, .. }: Setup,
+        Setup { model, inputs, changes, math, geometry, resumed, input_files, fields, .. }: Setup,
         runner: Runner,
         (init_checks, guard): (InitChecks, Guard),
         device: (Device, String),
@@ -111,8 +113,8 @@ impl Simulation {
         if let Runner::Compiled(compiled) = &runner {
             notes.extend(compiled.notes("chose"));
         }
-        let steps_done = resumed.map_or(0, |resumed| resumed.step);
-
+        let (steps_done, stopped) = resumed.map_or((0, None), |resumed| (resumed.step, resumed.stopped));
+        let stopped = stopped.filter(|(_, then)| fields.is_empty() && then.settings().eq(inputs.settings()));
         Self {
             model,
             inputs,
@@ -126,6 +128,7 @@ impl Simulation {
             device,
             notes,
             steps_done,
+            stopped: stopped.map(|own| own.0),
             failure: None,
             input_files,
         }
@@ -133,7 +136,7 @@ impl Simulation {
 
     /// Runs this many more steps, and waits for them. After a fault, every use of the state returns it again.
     ///
-    /// A run that blows up ends early with [`Error::BlewUp`]. Where calls are too short for each to pay for a check,
+    /// It ends early, as a success, if the model has [`Simulation::stopped`]. A run that blows up ends early with [`Error::BlewUp`]. Where calls are too short for each to pay for a check,
     /// a later one returns that, or else the first read of the field.
     pub fn step(&mut self, steps: u64) -> Result<(), Error> {
         self.advance(steps).and_then(|()| self.end_call())
@@ -144,15 +147,16 @@ impl Simulation {
     pub fn advance(&mut self, steps: u64) -> Result<(), Error> {
         self.check_running()?;
         self.apply_changes()?;
+        self.send_inputs()?;
         if self.guard.has_failed() {
             self.check_blow_up()?;
         }
         let (end, every) = (self.steps_done.saturating_add(steps), self.guard.every);
-        while self.steps_done < end {
+        while self.steps_done < end && self.stopped.is_none() {
             let (start, due) = (Instant::now(), every - self.steps_done % every);
             self.run(due.min(end - self.steps_done))?;
             self.guard.stepping += start.elapsed();
-            if self.steps_done.is_multiple_of(every) {
+            if self.steps_done.is_multiple_of(every) || self.stopped.is_some() {
                 self.check_blow_up()?;
             }
         }
@@ -176,25 +180,49 @@ impl Simulation {
         self.guard.check(self.runner.state_mut(), self.steps_done)
     }
 
+    pub(crate) fn send_inputs(&mut self) -> manykind_runtime::Result<()> {
+        if self.is_stale {
+            self.runner.state_mut().set_inputs(self.inputs.clone())?;
+        }
+        self.is_stale = false;
+        Ok(())
+    }
+
+    /// The control function that has returned `Flow::Stop`, if one has. Its step counts as done, and further steps do
+    /// nothing until a parameter or a field is changed.
+    pub fn stopped(&self) -> Option<&str> {
+        self.stopping_control().map(|control| self.model.ir().controls[control].name.as_str())
+    }
+
+    pub(crate) fn stopping_control(&self) -> Option<usize> {
+        let is_as_it_was = |own: Setting| self.changes.get(&self.inputs, own) == own.get(&self.inputs);
+        self.stopped.filter(|_| Setting::all(self.model.ir()).all(is_as_it_was))
+    }
+
     fn run(&mut self, steps: u64) -> Result<(), Error> {
-        let (first, inputs) = (self.steps_done, &self.inputs);
-        let outcome = match &mut self.runner {
-            Runner::Reference(interpreted) => interpreted.step(inputs, first, steps),
-            Runner::Compiled(compiled) => {
-                let is_stale = std::mem::take(&mut self.is_stale);
-                let is_set = if is_stale { compiled.engine.set_inputs(inputs.clone()) } else { Ok(()) };
-                is_set.and_then(|()| compiled.step(first, steps)).map(|has_chosen| {
-                    if has_chosen {
-                        let mut fresh = compiled.notes("later, for the kinds as they then were, chose");
-                        fresh.retain(|note| !self.notes.contains(note));
-                        self.notes.extend(fresh);
-                    }
-                })
-            }
+        let (first, mut end) = (self.steps_done, self.steps_done.saturating_add(steps));
+        let mut outcome = match &mut self.runner {
+            Runner::Reference(interpreted) => interpreted.step(first, steps),
+            Runner::Compiled(compiled) => compiled.step(first, steps).map(|has_chosen| {
+                if has_chosen {
+                    let mut fresh = compiled.notes("later, for the kinds as they then were, chose");
+                    fresh.retain(|note| !self.notes.contains(note));
+                    self.notes.extend(fresh);
+                }
+            }),
         };
-        self.failure = outcome.err().map(|cause| self.model.describe(cause, &inputs.shape));
+        if let Err(manykind_runtime::Error::Fault(fault)) = &outcome
+            && let Some((step, place)) = fault.during.filter(|_| Some(fault.site) == self.model.ir().stop)
+            && let Part::Control(control) = self.model.ir().parts()[place]
+        {
+            (self.stopped, end, outcome) = (Some(control), step + 1, Ok(()));
+        }
+        for own in self.model.reads().changing.iter().filter(|_| outcome.is_ok()) {
+            self.inputs.setting_mut(own.0).clone_from(own.get(self.runner.state().inputs()));
+        }
+        self.failure = outcome.err().map(|cause| self.model.describe(cause, &self.inputs.shape));
         self.steps_done = match &self.failure {
-            None => first.saturating_add(steps),
+            None => end,
             Some(Error::Fault(fault)) => fault.step.unwrap_or(first),
             Some(Error::NotFinite(found)) => found.step.map_or(first, |step| step + 1),
             Some(_) => first,
@@ -247,6 +275,7 @@ impl Simulation {
         let (id, values) =
             fields::conform(&self.model, &self.inputs.shape, field, values, || self.runner.kinds())?;
         self.runner.state_mut().write_field(id, &values)?;
+        self.stopped = None;
         self.guard.take_field(self.runner.state_mut(), id, &values)
     }
 
@@ -275,14 +304,21 @@ impl Simulation {
             return Ok(None);
         }
         let (changes, new) = self.changes.applied(&self.model, &self.inputs, Init::WillNotRun)?;
-        self.init_checks.recheck([&self.inputs, &new], || self.runner.kinds()).map(|()| Some((changes, new)))
+        let at_start =
+            [self.changes.at_start(&self.model, &self.inputs)?, changes.at_start(&self.model, &new)?];
+        self.init_checks.recheck([&at_start[0], &at_start[1]], || self.runner.kinds())?;
+        Ok(Some((changes, new)))
     }
 
     #[doc(hidden)]
     pub fn apply_changes(&mut self) -> Result<(), Error> {
         let checked =
             self.checked_changes().inspect_err(|_| self.changes.drop_refused(&self.model, &self.inputs));
-        checked?.into_iter().for_each(|new| ((self.changes, self.inputs), self.is_stale) = (new, true));
+        if let Some(new) = checked? {
+            self.stopped = self.stopping_control();
+            self.guard.take_settings(&*new.0.at_start(&self.model, &new.1)?);
+            ((self.changes, self.inputs), self.is_stale) = (new, true);
+        }
         Ok(())
     }
 
@@ -306,7 +342,7 @@ impl Simulation {
         self.geometry.as_ref()
     }
 
-    /// That of `random`.
+    /// That of the random numbers.
     pub fn seed(&self) -> u64 {
         self.inputs.seed
     }
@@ -345,6 +381,10 @@ impl Simulation {
 
     pub fn model(&self) -> &Model {
         &self.model
+    }
+
+    pub(crate) fn state(&self) -> Result<&dyn State, Error> {
+        self.check_running().map(|()| self.runner.state())
     }
 
     pub(crate) fn state_mut(&mut self) -> Result<&mut dyn State, Error> {

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::num::NonZeroU64;
 
 use manykind_ir::{Slot, position};
-use manykind_runtime::Query;
+use manykind_runtime::{Query, Subject};
 
+use crate::parameters::Setting;
 use crate::{Error, Field, Measure, Model, NotFinite, Sample, Simulation};
 
 impl Field {
@@ -15,17 +16,38 @@ impl Field {
     }
 
     fn component(&self, component: usize) -> String {
-        position(&self.axes, component)
-            .iter()
-            .fold(self.name.clone(), |name, index| format!("{name}[{index}]"))
+        item_name(&self.name, &self.axes, component)
     }
+}
+
+/// The name of the value with this flat index in an array of this shape, such as `f[0][1]`.
+pub fn item_name(stem: &str, shape: &[usize], item: usize) -> String {
+    position(shape, item).iter().fold(stem.to_owned(), |name, index| format!("{name}[{index}]"))
+}
+
+/// The reverse.
+fn item(name: &str, stem: &str, shape: &[usize]) -> Result<usize, Error> {
+    let indices = name[stem.len()..].split(['[', ']']).filter_map(|index| index.parse::<usize>().ok());
+    let item = indices.zip(shape).fold(0, |item, (index, &extent)| item * extent + index.min(extent));
+    let (count, show) = (shape.iter().product(), |item| item_name(stem, shape, item));
+    Err(Error::Input(match count {
+        _ if item < count && show(item) == name => return Ok(item),
+        0 => format!("`{stem}` is an empty array"),
+        1 => format!("`{name}` names no value: write `{}`", show(0)),
+        _ => format!("`{name}` names no value: write one of `{}` to `{}`", show(0), show(count - 1)),
+    }))
 }
 
 /// Each result has the same bits under every plan and thread count.
 impl Simulation {
-    /// Measures the state as it is. Each name is one of a field's [`Field::components`].
+    /// Measures the state as it is. Each name is one of a field's [`Field::components`], or is written like them for a
+    /// parameter or a total.
     pub fn measure(&mut self, measures: &[(&str, Measure)]) -> Result<Sample, Error> {
         let (query, now) = (self.query(measures)?, self.steps_done());
+        if measures.iter().any(|own| own.1 == Measure::Parameter) {
+            self.apply_changes()?;
+            self.send_inputs()?;
+        }
         Ok(self.state_mut()?.measure(&query, now)?)
     }
 
@@ -84,7 +106,26 @@ impl Simulation {
     fn query(&self, measures: &[(&str, Measure)]) -> Result<Query, Error> {
         let (model, elements) = (self.model(), self.shape().iter().product());
         let resolve = |&(name, measure): &(&str, Measure)| {
-            let slot = model.slot(name)?;
+            let stem = name.split('[').next().unwrap_or(name);
+            let slot = match measure {
+                Measure::Parameter => {
+                    let (setting, ir) = (Setting::find(model.ir(), stem)?, model.ir());
+                    let refusal = || Error::Input(format!("cannot measure `{name}`: it is in a table"));
+                    let axes = &ir.params.get(setting.0).ok_or_else(refusal)?.leaf.axes;
+                    return Ok((Subject::Parameter(setting.0, item(name, stem, axes)?), measure));
+                }
+                Measure::Total => {
+                    let id = model.total_id(stem)?;
+                    return Ok((
+                        Subject::Total(id, item(name, stem, &model.ir().totals[id.index()].shape())?),
+                        measure,
+                    ));
+                }
+                _ => {
+                    let field = model.field_id(stem)?;
+                    Slot { field, component: item(name, stem, &model.ir().field(field).leaf.axes)? as u32 }
+                }
+            };
             let variants = model.ir().field(slot.field).leaf.variants.as_ref().map(Vec::len);
             let problem = match (measure, variants) {
                 (Measure::At(element), _) if element >= elements => {
@@ -94,7 +135,7 @@ impl Simulation {
                 (Measure::Count(variant), Some(count)) if variant >= count => {
                     format!("its {count} variants do not include number {variant}")
                 }
-                _ => return Ok((slot, measure)),
+                _ => return Ok((Subject::Slot(slot), measure)),
             };
             Err(Error::Input(format!("cannot measure `{name}`: {problem}")))
         };
@@ -103,19 +144,6 @@ impl Simulation {
 }
 
 impl Model {
-    fn slot(&self, name: &str) -> Result<Slot, Error> {
-        let stem = name.split('[').next().unwrap_or(name);
-        let (field, names) = (self.field_id(stem)?, self.field(stem)?.components());
-        let component = names.iter().position(|known| known == name).ok_or_else(|| {
-            Error::Input(match &names[..] {
-                [] => format!("`{stem}` is an empty array"),
-                [only] => format!("`{name}` names no value: write `{only}`"),
-                [first, .., last] => format!("`{name}` names no value: write one of `{first}` to `{last}`"),
-            })
-        })?;
-        Ok(Slot { field, component: component as u32 })
-    }
-
     /// `step` is the one that gave the value, if any did.
     pub(crate) fn not_finite(
         &self,

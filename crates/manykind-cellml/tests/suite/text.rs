@@ -81,8 +81,8 @@ fn rustc_accepts_the_model_without_a_warning() {
         ("maths", &bare),
     ];
     let folder = tempfile::tempdir().unwrap();
-    let prelude = Path::new(env!("CARGO_MANIFEST_DIR")).join("../manykind/src/prelude.rs");
-    fs::copy(prelude, folder.path().join("prelude.rs")).unwrap();
+    let prelude = Path::new(env!("CARGO_MANIFEST_DIR")).join("../manykind/src/prelude");
+    std::os::unix::fs::symlink(prelude, folder.path().join("prelude")).unwrap();
     for (precision, method) in [(Precision::F32, Method::RushLarsen), (Precision::F64, Method::Euler)] {
         let mut options = euler();
         (options.precision, options.method, options.expose) = (precision, method, names("dt unused"));

@@ -97,6 +97,7 @@ inline Error load_all(std::vector<Kernel> &kernels) {
 class Engine : public Resources {
 public:
   u64 next_step = 0;
+  const char *stopped = nullptr;
 
   Error start(const Setup &setup, const std::uint32_t *given, cudaStream_t stream) {
     MK_TRY(open(setup, stream));
@@ -130,7 +131,7 @@ public:
   Error step(u64 steps, cudaStream_t stream) {
     bool is_capturing = false;
     MK_TRY(check_running(stream, is_capturing));
-    if (steps == 0) return {};
+    if (steps == 0 || (stopped && !is_capturing)) return {};
     if (is_capturing) {
       is_captured_ = true;
       if (view_changes_kinds_) MK_TRY(queue_after_view().add_to_capture(stream));
@@ -160,7 +161,14 @@ public:
     MK_TRY(faults.read(&record, sizeof record, stream));
     // Only the device knows how often the caller's graphs have run.
     if (is_captured_) MK_TRY(control.read(&next_step, sizeof next_step, stream, STEP_OFFSET));
-    if (record.fault[0] != ~u64(0)) fault_ = decode(record.fault);
+    if (record.fault[0] != ~u64(0) && record.fault[1] % (u64(1) << FAULT_BITS) == STOP) {
+      // The record stays, and keeps later steps from doing anything.
+      stopped = PARTS[(record.fault[0] - 1) % std::size(PARTS)].name;
+      next_step = (record.fault[0] - 1) / std::size(PARTS) + 1;
+      MK_TRY(control.write(STEP_OFFSET, &next_step, sizeof next_step, stream));
+    } else if (record.fault[0] != ~u64(0)) {
+      fault_ = decode(record.fault);
+    }
     if (record.misuse != ~u64(0) && (!fault_ || record.misuse_step <= fault_.step))
       fault_ = decode_misuse(record.misuse_step, record.misuse);
     if (fault_) next_step = fault_.step;
@@ -184,7 +192,11 @@ public:
 
   Error set(const Params &params, cudaStream_t stream) {
     MK_TRY(check_usable(stream));
-    const Encoded given = encode(params);
+    Encoded given = encode(params), now;
+    MK_TRY(fetch(now, stream));
+    for (u64 setting = 0; setting < PARAMS + COLUMNS; setting++)
+      if (SETTINGS[setting].changes && given.rows == given_.rows && !given.differs_from(now, setting))
+        given.replace(setting, given_.bytes_of(setting));
     Encoded derived = given;
     MK_TRY(derive(derived));
     if (is_captured_ && derived.rows != rows)
@@ -195,9 +207,45 @@ public:
         return refused(std::string("cannot change `") + SETTINGS[setting].name + "` here: only `init` reads it, and `init` does not run again");
       needs_checks |= SETTINGS[setting].is_checked && derived.differs_from(derived_, setting);
     }
-    MK_TRY(needs_checks && has_run_init_ ? send_if_init_agrees(derived, stream) : send(derived, stream));
+    if (needs_checks && has_run_init_) MK_TRY(check_with_init(derived, now, stream));
+    Encoded running = derived;
+    for (u64 setting = 0; setting < PARAMS + COLUMNS; setting++)
+      if (SETTINGS[setting].changes && !given.differs_from(given_, setting) && !derived.differs_from(derived_, setting))
+        running.replace(setting, now.bytes_of(setting));
+    MK_TRY(send(running, stream));
     given_ = given;
     derived_ = std::move(derived);
+    return std::exchange(stopped, nullptr) ? forget_fault(stream) : Error();
+  }
+
+  Error get(Params &params, cudaStream_t stream) {
+    Encoded now;
+    MK_TRY(fetch(now, stream));
+    decode_changing(now, params);
+    return {};
+  }
+
+  template <class T> Error total(const std::string &name, std::vector<T> &values, cudaStream_t stream) {
+    u64 number = 0;
+    while (number < TOTALS && name != TOTAL_TYPES[number].name) number++;
+    if (number == TOTALS) return refused("no total is named `" + name + "`");
+    MK_TRY(wait(stream));
+    std::vector<unsigned long long> words(TOTAL_TYPES[number].words);
+    MK_TRY(totals.read(words.data(), 8 * words.size(), stream, 8 * TOTAL_TYPES[number].start));
+    values.clear();
+    for (u64 value = 0; value < TOTAL_TYPES[number].values; value++) values.push_back(value_of<T>(number, words.data(), value));
+    return {};
+  }
+
+  Error save(Setup &setup, cudaStream_t stream) {
+    MK_TRY(wait(stream));
+    std::vector<char> saved;
+    for (const auto &[memory, offset, bytes] : running_parts()) {
+      saved.resize(saved.size() + bytes);
+      MK_TRY(memory->read(saved.data() + saved.size() - bytes, bytes, stream, offset));
+    }
+    setup.first_step = next_step;
+    setup.saved = std::move(saved);
     return {};
   }
 
@@ -225,21 +273,65 @@ private:
     return run(add_prologue, stream);
   }
 
-  // Runs as much of `init` as can fault. If it does, the parameters go back to what they were.
-  Error send_if_init_agrees(const Encoded &encoded, cudaStream_t stream) {
+  // Where a setting lies on the device: its memory, offset and bytes.
+  std::tuple<Memory *, u64, u64> place_of(u64 setting) {
+    if (setting >= PARAMS) return {&columns[setting - PARAMS], 0, derived_.columns[setting - PARAMS].size()};
+    return {&control, PARAM_TYPES[setting].offset, PARAM_TYPES[setting].size * PARAM_TYPES[setting].width};
+  }
+
+  // The same for all that steps change, apart from the elements.
+  std::vector<std::tuple<Memory *, u64, u64>> running_parts() {
+    std::vector<std::tuple<Memory *, u64, u64>> parts;
+    for (u64 setting = 0; setting < PARAMS + COLUMNS; setting++)
+      if (SETTINGS[setting].changes) parts.push_back(place_of(setting));
+    for (u64 total = 0; total < TOTALS; total++) parts.push_back({&totals, 8 * TOTAL_TYPES[total].start, 8 * TOTAL_TYPES[total].words});
+    return parts;
+  }
+
+  Error restore(const std::vector<char> &saved, cudaStream_t stream) {
+    u64 done = 0;
+    for (const auto &[memory, offset, bytes] : running_parts()) {
+      if (done + bytes <= saved.size()) MK_TRY(memory->write(offset, saved.data() + done, bytes, stream));
+      done += bytes;
+    }
+    return saved.empty() || done == saved.size() ? Error() : refused("`Setup::saved` is from another model, or from tables of other lengths");
+  }
+
+  // The parameters as control functions have left them.
+  Error fetch(Encoded &now, cudaStream_t stream) {
+    now = derived_;
+    MK_TRY(HAS_CONTROLS ? wait(stream) : Error());
+    for (u64 setting = 0; setting < PARAMS + COLUMNS; setting++) {
+      if (!SETTINGS[setting].changes) continue;
+      const auto [memory, offset, size] = place_of(setting);
+      std::vector<char> bytes(size);
+      MK_TRY(memory->read(bytes.data(), size, stream, offset));
+      now.replace(setting, bytes);
+    }
+    return {};
+  }
+
+  Error forget_fault(cudaStream_t stream) {
+    MK_CUDA(cudaMemsetAsync, faults.data(), 0xff, 8 * FAULT_WORDS, stream);
+    return {};
+  }
+
+  // Runs as much of `init` as can fault. If it does, the parameters go back to `old`.
+  Error check_with_init(const Encoded &encoded, const Encoded &old, cudaStream_t stream) {
     MK_TRY(wait(stream));
     MK_TRY(output.allocate(elements, stream));
     MK_TRY(send(encoded, stream));
-    u64 record[FAULT_WORDS], ones[FAULT_WORDS];
-    std::memset(ones, 0xff, sizeof ones);
-    MK_TRY(control.write(STEP_OFFSET, ones, sizeof next_step, stream));
+    u64 record[FAULT_WORDS], earlier[FAULT_WORDS], ones = ~u64(0);
+    MK_TRY(faults.read(earlier, sizeof earlier, stream));
+    MK_TRY(forget_fault(stream));
+    MK_TRY(control.write(STEP_OFFSET, &ones, sizeof next_step, stream));
     MK_TRY(run(add_classify, stream));
     MK_TRY(control.write(STEP_OFFSET, &next_step, sizeof next_step, stream));
     MK_TRY(faults.read(record, sizeof record, stream));
     output = {};
-    if (record[0] == ones[0]) return {};
-    MK_TRY(faults.write(0, ones, sizeof ones, stream));
-    MK_TRY(send(derived_, stream));
+    MK_TRY(faults.write(0, earlier, sizeof earlier, stream));
+    if (record[0] == ones) return {};
+    MK_TRY(send(old, stream));
     Error error = decode(record);
     error.code = Error::Code::Input;
     return error;
@@ -283,6 +375,7 @@ private:
     MK_TRY(check_usable(stream));
     MK_TRY(load_all(kernels));
     MK_TRY(faults.allocate(8 * (FAULT_WORDS + 2), stream, 0xff));
+    if (TOTALS > 0 || HAS_CONTROLS) MK_TRY(totals.allocate(8 * TOTAL_WORDS, stream));
     // In `init`, the step is all ones.
     MK_TRY(control.allocate(CONTROL_BYTES, stream, 0xff));
     const u64 seed = setup.seed;
@@ -338,6 +431,7 @@ private:
       if (!needed.count(&list)) list = {};
     MK_TRY(provide(needed, stream));
     MK_TRY(send_views(stream));
+    MK_TRY(restore(setup.saved, stream));
     next_step = setup.first_step;
     MK_TRY(control.write(STEP_OFFSET, &next_step, sizeof next_step, stream));
     Graph graph;
@@ -434,9 +528,11 @@ private:
       error.phase = "init";
       error.message += "in `init`";
     } else {
-      error.phase = PHASES[(record[0] - 1) % std::size(PHASES)];
-      error.step = (record[0] - 1) / std::size(PHASES);
-      error.message += "at step " + std::to_string(error.step) + ", in phase `" + error.phase + "`";
+      const auto &part = PARTS[(record[0] - 1) % std::size(PARTS)];
+      error.phase = part.name;
+      error.step = (record[0] - 1) / std::size(PARTS);
+      error.message += "at step " + std::to_string(error.step) + (part.is_control ? ", in the control function `" : ", in phase `") + error.phase + "`";
+      if (part.is_control) return error.message += ": " + what, error;
     }
     std::string position;
     for (u64 axis = shape.size(), rest = error.element; axis-- > 0; rest /= shape[axis])
@@ -519,6 +615,20 @@ inline model::Error model::Simulation::read(engine::Kinds *kinds, engine::Shared
 inline model::Error model::Simulation::set(const engine::Params &params, cudaStream_t stream) {
   return engine_ ? engine_->set(params, stream) : engine::not_created();
 }
+
+inline model::Error model::Simulation::get(engine::Params &params, cudaStream_t stream) {
+  return engine_ ? engine_->get(params, stream) : engine::not_created();
+}
+
+template <class T> model::Error model::Simulation::total(const std::string &name, std::vector<T> &values, cudaStream_t stream) {
+  return engine_ ? engine_->total(name, values, stream) : engine::not_created();
+}
+
+inline model::Error model::Simulation::save(Setup &setup, cudaStream_t stream) {
+  return engine_ ? engine_->save(setup, stream) : engine::not_created();
+}
+
+inline const char *model::Simulation::stopped() const { return engine_ ? engine_->stopped : nullptr; }
 
 inline engine::View model::Simulation::view() { return engine_ ? engine_->view() : View(); }
 

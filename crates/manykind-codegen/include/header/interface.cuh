@@ -12,7 +12,7 @@ struct Error {
 
   // Of several faults, the one with the lowest step, phase and element.
   int line = 0;               // In the model's file, from 1.
-  const char *phase = "";     // Its name, "init", "derive" or "view".
+  const char *phase = "";     // Its name, a control function's, "init", "derive" or "view".
   std::uint64_t step = 0;     // The steps completed before it.
   std::uint64_t element = 0;  // The flat index.
 
@@ -49,7 +49,22 @@ public:
   [[nodiscard]] Error read($Kinds *kinds, $Shared *shared = nullptr, cudaStream_t stream = nullptr);
 
   // Changes the parameters for the steps that are queued after it. `derive` runs, and so do the assertions of `init`.
+  // One that a control function changes keeps its value, unless it is given as neither that nor what it was last given.
+  // A run that has `stopped` goes on again.
   [[nodiscard]] Error set(const $Params &params, cudaStream_t stream = nullptr);
+
+  // Waits, and overwrites those of `params` that control functions change with their present values.
+  [[nodiscard]] Error get($Params &params, cudaStream_t stream = nullptr);
+
+  // Waits, and gives what a total holds, in C order. An empty `Max` is the least value of its type.
+  template <class T> [[nodiscard]] Error total(const std::string &name, std::vector<T> &values, cudaStream_t stream = nullptr);
+
+  // Waits, and notes the step, the totals and the parameters that change. With this `setup` and the elements that `read`
+  // gives, `create_from` goes on with the same bits.
+  [[nodiscard]] Error save(Setup &setup, cudaStream_t stream = nullptr);
+
+  // The control function that has returned `Flow::Stop`, as of the last call that waited, or null. Later steps do nothing.
+  const char *stopped() const;
 
   // It stays right through any steps, until the simulation is destroyed. Before `create`, it has no elements.
   View view();

@@ -214,17 +214,26 @@ struct Encoded {
   template <class T> void put(u64 offset, T value) { std::memcpy(&control[offset], &value, sizeof value); }
 
   // Settings are the parameters, and then the columns.
-  bool differs_from(const Encoded &other, u64 setting) const {
-    if (setting >= PARAMS) return columns[setting - PARAMS] != other.columns[setting - PARAMS];
+  std::vector<char> bytes_of(u64 setting) const {
+    if (setting >= PARAMS) return columns[setting - PARAMS];
     const auto &type = PARAM_TYPES[setting];
-    return std::memcmp(control.data() + type.offset, other.control.data() + type.offset, type.size * type.width) != 0;
+    return {control.data() + type.offset, control.data() + type.offset + type.size * type.width};
   }
+
+  void replace(u64 setting, const std::vector<char> &bytes) {
+    if (setting >= PARAMS) columns[setting - PARAMS] = bytes;
+    else std::copy(bytes.begin(), bytes.end(), control.data() + PARAM_TYPES[setting].offset);
+  }
+
+  bool differs_from(const Encoded &other, u64 setting) const { return bytes_of(setting) != other.bytes_of(setting); }
 
   template <class T> void append(u64 column, T value) {
     const char *const bytes = reinterpret_cast<const char *>(&value);
     columns[column].insert(columns[column].end(), bytes, bytes + sizeof value);
   }
 };
+
+template <class T> void take(T &value, const char *items, u64 item) { std::memcpy(&value, items + item * sizeof value, sizeof value); }
 
 // Each with its bytes.
 using Buffers = std::map<Memory *, u64>;
@@ -235,7 +244,7 @@ struct Resources {
   std::vector<std::size_t> shape;
   u64 elements = 0;
   std::vector<u64> counts = std::vector<u64>(KINDS), rows;
-  Memory control, faults, labels, output, segments, sorted_list, sorted_kinds, tiles;
+  Memory control, faults, totals, labels, output, segments, sorted_list, sorted_kinds, tiles;
   std::vector<Memory> lists = std::vector<Memory>(KINDS), columns = std::vector<Memory>(COLUMNS);
   Memory regions[std::size(REGIONS)], seconds[std::size(REGIONS)];
 

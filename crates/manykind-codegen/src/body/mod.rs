@@ -1,5 +1,6 @@
 //! Prints the statements of one function: for CUDA, for C, and for vectors in C.
 
+mod update;
 mod value;
 
 use std::collections::BTreeMap;
@@ -8,7 +9,7 @@ use manykind_ir::{
     Effects, FaultId, Function, Input, Label, LocalId, MAX_SHOWN, Memory, Op, Scalar, Slot, Stmt, Value,
     Varying, walk,
 };
-use manykind_plan::Work;
+use manykind_plan::{TotalsBlock, Work};
 
 use crate::arguments::Argument;
 use crate::dialect::literal;
@@ -149,10 +150,17 @@ impl<'b, 'a> Body<'b, 'a> {
                 }
                 Stmt::Break(label) => self.line(format!("goto end{};", self.labels[label])),
                 Stmt::Fault { fault, shown } => {
+                    if Some(*fault) == self.kernel.config.model.stop {
+                        let totals = self.kernel.argument(Argument::Totals);
+                        self.line(format!("if ({totals}[{}]) return;", TotalsBlock::IGNORES_STOP));
+                    }
                     self.record(*fault, shown);
                     self.line("return;");
                 }
                 Stmt::Report { when, fault, shown } => self.report(*when, *fault, shown),
+                &Stmt::Update { when, target, component, row, value } => {
+                    self.update(when, target, [component, row], value);
+                }
                 &Stmt::Put { when, field, component, value } => {
                     let [component, value, when] =
                         [component, value, when].map(|operand| self.operand(operand, self.kernel.calls()));

@@ -11,7 +11,7 @@ use crate::expression::Calls;
 use crate::kernel::NAME;
 use crate::state::long;
 use crate::state::vector;
-use crate::{pass, routines, state};
+use crate::{pass, routines, state, totals};
 
 impl Body<'_, '_> {
     pub(super) fn define(&mut self, value: Value) {
@@ -154,6 +154,12 @@ impl Body<'_, '_> {
             Memory::Param(param) => {
                 let control = self.kernel.argument(Argument::Control);
                 (format!("{control} + {}", config.control.offset(param)), wide_component)
+            }
+            Memory::Total(_) | Memory::IsSome(_) | Memory::Setting(_) => {
+                let [component, row] = [0, 1].map(|place| self.lane(inst.args()[place]));
+                let loaded = totals::load(self.kernel, memory, [&component, &row]);
+                let ty = register_type(inst.ty);
+                return if calls.is_vector() { format!("MK_LANE_BY_LANE({ty}, {loaded})") } else { loaded };
             }
             // Only `init` has this, and it is scalar.
             Memory::Labels => {

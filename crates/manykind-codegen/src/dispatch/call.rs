@@ -18,7 +18,16 @@ pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
             "preloaded = ",
         )
     };
-    let (own_parameter, own) = if kernel.has_own() { (", char *own", ", own") } else { ("", "") };
+    let (mut own_parameter, mut own) = (String::new(), String::new());
+    let partials = format!("{NAME}_partials");
+    for (ty, name, is_passed) in
+        [("char", "own", kernel.has_own()), (&partials, "partials", !kernel.partials.is_empty())]
+    {
+        if is_passed {
+            own_parameter += &format!(", {ty} *{name}");
+            own += &format!(", {name}");
+        }
+    }
     let parameters = format!("const {NAME}_args *a, {index} element{own_parameter}{parameter}");
     let mut table = vec!["0".to_owned(); kernel.config.model.kinds.len()];
     for (number, arm) in arms.iter().enumerate() {

@@ -16,7 +16,7 @@ use manykind_ir::Invalid;
 use manykind_plan::{Dispatch, Domain, Work};
 
 use crate::kernel::Kernel;
-use crate::pass;
+use crate::{control, pass, totals};
 
 pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
     match (kernel.job.work, kernel.method().dispatch) {
@@ -27,6 +27,15 @@ pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
         (Work::Pass, _) if let Domain::Tiles(tiling) = kernel.job.domain => pass::write(kernel, tiling),
         (Work::Survey, _) if let Domain::Tiles(tiling) = kernel.job.domain => {
             pass::survey::write(kernel, tiling);
+            Ok(())
+        }
+        (Work::Control(_) | Work::Hoist, _) => control::write(kernel),
+        (Work::Finish(number), _) => {
+            control::write_finish(kernel, number);
+            Ok(())
+        }
+        (Work::Merge(phase), _) => {
+            totals::write_merge(kernel, phase);
             Ok(())
         }
         (Work::Digest, _) => {

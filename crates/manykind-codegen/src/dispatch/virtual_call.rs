@@ -17,7 +17,8 @@ pub fn classes(config: &Config, jobs: &[Job]) -> String {
             .filter_map(|job| if let Work::Phase(phase) = job.work { Some((phase, job)) } else { None })
     };
     let method = |phase| {
-        format!("__device__ virtual mk_preloaded{phase} phase{phase}(const void *, {})", config.index)
+        let (index, partials) = (config.index, if config.model.totals.is_empty() { "" } else { ", void *" });
+        format!("__device__ virtual mk_preloaded{phase} phase{phase}(const void *, {index}{partials})")
     };
     let mut out = Writer::default();
     phases().for_each(|(phase, job)| {
@@ -45,17 +46,25 @@ pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
     let (Work::Phase(phase), index) = (kernel.job.work, kernel.config.index) else { return Ok(()) };
     kernel.out.line(format!("typedef mk_preloaded{phase} {NAME}_preloaded;"));
     let arms = arm::write_all(kernel)?;
+    let (parameter, argument) = match (kernel.config.model.totals.is_empty(), kernel.partials.is_empty()) {
+        (true, _) => ("", ""),
+        (_, true) => (", void *", ", nullptr"),
+        _ => (", void *gathered", ", partials"),
+    };
     let overrides = arms
         .iter()
         .flat_map(|arm| arm.kinds.iter().map(|kind| (format!("mk_kind{kind}"), arm.call.as_str())));
     // The base class does nothing, for the kinds that have nothing to do.
     for (class, call) in [("mk_object".to_owned(), "")].into_iter().chain(overrides) {
         kernel.out.lines(&format!(
-            "\n__device__ {NAME}_preloaded {class}::phase{phase}(const void *given, {index} element) {{
+            "\n__device__ {NAME}_preloaded {class}::phase{phase}(const void *given, {index} element{parameter}) {{
             const {NAME}_args *a = (const {NAME}_args *)given;
             const {index} position = element;
             char *own = (char *)this;"
         ));
+        if !kernel.partials.is_empty() {
+            kernel.out.line(format!("{NAME}_partials *partials = ({NAME}_partials *)gathered;"));
+        }
         preloaded::load(kernel, |kernel, number| preloaded::in_memory(kernel, number, false));
         kernel.out.lines(&format!(
             "{call}\nreturn {};\n}}",
@@ -64,7 +73,7 @@ pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
     }
     entry::over_grid(kernel, |kernel| {
         kernel.out.line(format!(
-            "const {NAME}_preloaded preloaded = ((mk_object *)own)->phase{phase}(a, element);"
+            "const {NAME}_preloaded preloaded = ((mk_object *)own)->phase{phase}(a, element{argument});"
         ));
         preloaded::store(kernel, |kernel, number| preloaded::in_memory(kernel, number, true));
     });

@@ -14,12 +14,6 @@ use crate::writer::Writer;
 
 const CALLS: Calls = Calls::SCALAR;
 
-/// The operations that it calls, which are those of the CPU. Empty if the model has no `derive`.
-pub fn operations(request: &Request) -> String {
-    let host = request.config.model.derive.as_ref();
-    host.map_or_else(String::new, |_| super::enclose("host", &Dialect::C.preamble()))
-}
-
 pub fn write(out: &mut Writer, request: &Request) {
     let Some(derive) = &request.config.model.derive else {
         return out.line("inline Error derive(Encoded &) { return {}; }");

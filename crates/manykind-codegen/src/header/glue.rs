@@ -1,6 +1,6 @@
 //! What the header's fixed code must be told of one model and plan: its sizes, its fields' places, and its faults.
 
-use manykind_ir::{FaultSite, FieldId, Notation, ParamId, Piece, Slot};
+use manykind_ir::{FaultId, FaultSite, FieldId, Notation, ParamId, Part, Piece, Slot};
 use manykind_plan::{Address, Buffer, Config, ControlBlock, Expr, Layout, Operator, Packet, capacity_of};
 
 use super::launches::{braced, print};
@@ -20,6 +20,10 @@ pub fn write_constants(out: &mut Writer, request: &Request, plan: &LaunchPlan, k
         ("AXES", model.edges.as_ref().map_or(0, Vec::len)),
         ("PARAMS", model.params.len()),
         ("COLUMNS", model.columns.len()),
+        ("TOTALS", model.totals.len()),
+        ("TOTAL_WORDS", config.totals.words),
+        // No fault has this number if the model cannot stop.
+        ("STOP", model.stop.map_or(model.faults.len(), FaultId::index)),
         ("STEP_OFFSET", ControlBlock::STEP),
         ("SEED_OFFSET", ControlBlock::SEED),
         ("PARAMS_OFFSET", ControlBlock::SEED + 8),
@@ -36,13 +40,15 @@ pub fn write_constants(out: &mut Writer, request: &Request, plan: &LaunchPlan, k
         ("HAS_POOLS", config.plan.layout == Layout::Pools),
         ("HAS_LISTS", has_lists(config)),
         ("HAS_CHECKS", request.is_checked.contains(&true)),
+        ("HAS_CONTROLS", !model.controls.is_empty()),
         ("HAS_OBJECTS", config.plan.layout == Layout::Objects),
     ];
     out.lines(&format!("using u64 = std::uint64_t;\nusing Index = {};\n\n", scalar_name(config.index)));
     numbers.iter().for_each(|(name, number)| out.line(format!("constexpr u64 {name} = {number};")));
     truths.iter().for_each(|(name, truth)| out.line(format!("constexpr bool {name} = {truth};")));
-    let phases = braced(model.phases.iter().map(|phase| quoted(&phase.name)));
-    out.line(format!("constexpr const char *PHASES[] = {phases};"));
+    let part = |part| format!("{{{}, {}}}", quoted(model.part_name(part)), matches!(part, Part::Control(_)));
+    let parts = braced(model.parts().into_iter().map(part));
+    out.line(format!("constexpr struct {{ const char *name; bool is_control; }} PARTS[] = {parts};"));
     let param = |(number, param): (usize, &manykind_ir::Param)| {
         braced([control.offset(ParamId::new(number)), param.leaf.ty.size(), param.leaf.components()])
     };
@@ -57,12 +63,17 @@ pub fn write_constants(out: &mut Writer, request: &Request, plan: &LaunchPlan, k
         "constexpr struct {{ u64 scalar_bytes, row_bytes, table; }} COLUMN_TYPES[COLUMNS + 1] = {};",
         braced(model.columns.iter().map(column))
     ));
-    let leaves =
-        model.params.iter().map(|param| &param.leaf).chain(model.columns.iter().map(|column| &column.leaf));
-    let settings = leaves.zip(request.is_only_for_init.iter().zip(&request.is_checked));
+    let changing = model.changing();
+    let setting = |(number, (only, checked)): (usize, (&bool, &bool))| {
+        format!(
+            "{{{}, {only}, {checked}, {}}}",
+            quoted(&model.setting(number).name),
+            changing.contains(&number)
+        )
+    };
     out.line(format!(
-        "constexpr struct {{ const char *name; bool is_only_for_init, is_checked; }} SETTINGS[PARAMS + COLUMNS + 1] = {};",
-        braced(settings.map(|(leaf, (only, checked))| format!("{{{}, {only}, {checked}}}", quoted(&leaf.name))))
+        "constexpr struct {{ const char *name; bool is_only_for_init, is_checked, changes; }} SETTINGS[PARAMS + COLUMNS + 1] = {};",
+        braced(request.is_only_for_init.iter().zip(&request.is_checked).enumerate().map(setting))
     ));
     out.lines(
         "\n// One allocation, with `bytes` for each element of the grid, or of the kind `pool` if that is not negative.
@@ -145,6 +156,39 @@ pub fn write_encoder(out: &mut Writer, config: &Config, types: &Types) {
         }
     }
     out.lines("return encoded;\n}");
+    write_decoder(out, config, types);
+}
+
+/// The reverse, for the settings that control functions change.
+fn write_decoder(out: &mut Writer, config: &Config, types: &Types) {
+    let (model, changing) = (&config.model, config.model.changing());
+    out.line("inline void decode_changing([[maybe_unused]] const Encoded &encoded, [[maybe_unused]] Params &params) {");
+    let (mut params, mut columns, mut tables) = (0.., 0.., 0..);
+    for leaf in types.leaves(&model.schema.params) {
+        if let Leaf::Table(path, row) = &leaf {
+            let (table, own) = (tables.next().unwrap_or(0), Vec::from_iter(row.iter().zip(&mut columns)));
+            for (leaf, column) in
+                own.into_iter().filter(|own| changing.contains(&(model.params.len() + own.1)))
+            {
+                out.line(format!("params{path}.resize(encoded.rows[{table}]);"));
+                out.line(format!("for (u64 at = 0; at < encoded.rows[{table}]; at++) {{"));
+                out.line(format!("decltype(params{path})::value_type row = params{path}[at];"));
+                for (item, path) in leaf.paths().iter().enumerate() {
+                    out.line(format!(
+                        "take(row{path}, encoded.columns[{column}].data(), at * {} + {item});",
+                        leaf.paths().len()
+                    ));
+                }
+                out.lines(&format!("params{path}[at] = row;\n}}"));
+            }
+        } else if let Some(number) = params.next().filter(|number| changing.contains(number)) {
+            let start = config.control.offset(ParamId::new(number));
+            for (item, path) in leaf.paths().iter().enumerate() {
+                out.line(format!("take(params{path}, encoded.control.data() + {start}, {item});"));
+            }
+        }
+    }
+    out.line("}");
 }
 
 pub fn write_faults(out: &mut Writer, request: &Request) {

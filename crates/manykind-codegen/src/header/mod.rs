@@ -8,6 +8,7 @@ mod glue;
 mod launches;
 mod names;
 mod prologue;
+mod totals;
 mod types;
 mod values;
 mod view;
@@ -15,7 +16,7 @@ mod view;
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use manykind_ir::{Inputs, Invalid, Type};
+use manykind_ir::{Inputs, Invalid, Model, Type};
 use manykind_plan::{Buffer, Config, KindStats, Plan, Schedule, Stage, Work};
 
 use crate::dialect::Dialect;
@@ -93,6 +94,7 @@ pub fn header(request: &Request) -> Result<String, Invalid> {
 
     let (mut constants, mut glue) = (Writer::default(), Writer::default());
     glue::write_constants(&mut constants, request, &plan, kernels.entries.len());
+    totals::write_table(&mut constants, config);
     glue::write_places(&mut glue, config, &types);
     glue::write_encoder(&mut glue, config, &types);
     glue::write_faults(&mut glue, request);
@@ -105,7 +107,7 @@ pub fn header(request: &Request) -> Result<String, Invalid> {
         interface(request, &types),
         "\n// Generated code has unused functions and values, of which no compiler need warn.\n#pragma GCC system_header\n".to_owned(),
         enclose("kernels", &(Dialect::Cuda.preamble() + &kernels.text)),
-        derive::operations(request),
+        host_operations(&config.model),
         ENGINE_START.to_owned(),
         constants.finish() + "\n",
         include_str!("../../include/header/resources.cuh").to_owned(),
@@ -151,6 +153,16 @@ namespace {namespace} = ::{unique}::model;
     ))
 }
 
+/// What `derive` and the readers of totals call, which is the CPU's code.
+fn host_operations(model: &Model) -> String {
+    let readers = if model.totals.is_empty() { String::new() } else { totals::readers(model) };
+    if model.derive.is_none() && readers.is_empty() {
+        readers
+    } else {
+        enclose("host", &(Dialect::C.preamble() + &readers))
+    }
+}
+
 /// Whether the host lists the elements of each kind.
 fn has_lists(config: &Config) -> bool {
     config.buffers().iter().any(|(buffer, _)| matches!(buffer, Buffer::List(_)))
@@ -179,6 +191,8 @@ fn interface(request: &Request, types: &Types) -> String {
         "std::uint64_t seed = {}u;
         // The number of the first step, for a run that goes on from another.
         std::uint64_t first_step = 0;
+        // What `Simulation::save` has noted of the totals, and of the parameters that change.
+        std::vector<char> saved;
         // Whether a kernel may give an element another kind, through a view. Each call of `step` then has more to do.
         bool view_changes_kinds = false;\n}};\n\n",
         inputs.seed

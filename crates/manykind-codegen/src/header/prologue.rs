@@ -5,8 +5,8 @@
 use std::sync::Arc;
 
 use manykind_ir::{
-    Builder, Field, FieldId, Inputs, Inst, Invalid, Leaf, Memory, Model, Op, Program, Rounding, Scalar, Stmt,
-    Value,
+    Builder, Field, FieldId, Hoisted, Inputs, Inst, Invalid, Leaf, Model, Op, Program, Rounding, Scalar,
+    Stmt, Value,
 };
 use manykind_plan::{Buffer, Config, Dispatch, Expr, Layout, Operator, Plan, Problem, Schedule, Stage, Work};
 
@@ -45,14 +45,10 @@ fn config(Problem { model, program, target, limits, .. }: &Problem, inputs: &Inp
         let inst = old.map(|arg| values[arg.index()]);
         let known_args: Vec<u64> = old.args().iter().map(|arg| known[arg.index()]).collect();
         values.push(match inst.op {
-            Op::Load(Memory::Param(param)) if known_args[0] >= inputs.params[param.index()].len() as u64 => {
-                builder.constant(inst.ty, 0)
-            }
-            Op::Div | Op::Rem if !inst.ty.is_float() => divide_safely(&mut builder, inst),
             Op::Math(function) if function.routine(inst.ty).is_none_or(|own| own.limit.is_some()) => {
                 call_library(&mut builder, inst, function.routine(inst.ty).is_some(), &known_args, bits)
             }
-            _ => builder.inst(inst),
+            _ => Hoisted::emit_safely(&mut builder, model, inst),
         });
     }
     for (number, result) in results.iter().enumerate() {
@@ -88,21 +84,6 @@ fn config(Problem { model, program, target, limits, .. }: &Problem, inputs: &Inp
 fn to_bits(builder: &mut Builder, value: Value) -> Value {
     let ty = builder[value].ty;
     if ty.is_float() { builder.emit(Op::Bitcast, ty.unsigned(), &[value]) } else { value }
-}
-
-/// The checks of a division stay in the phase, which then does not use the quotient.
-fn divide_safely(builder: &mut Builder, inst: Inst) -> Value {
-    let (dividend, divisor) = (inst.args()[0], inst.args()[1]);
-    let mut faults = builder.apply_number(Op::Eq, divisor, 0);
-    if inst.ty.is_signed() {
-        let tests = [(dividend, inst.ty.range().0), (divisor, -1)];
-        let tests = tests.map(|(value, number)| builder.apply_number(Op::Eq, value, number));
-        let overflows = builder.apply(Op::And, &tests);
-        faults = builder.apply(Op::Or, &[faults, overflows]);
-    }
-    let one = builder.number(inst.ty, 1);
-    let divisor = builder.apply(Op::Select, &[faults, one, divisor]);
-    builder.apply(inst.op, &[dividend, divisor])
 }
 
 /// The host's library works in `f64`, and may differ from CUDA's in the last bit. Its result for the header's own

@@ -5,7 +5,7 @@ use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::{Item, ext::IdentExt};
 
-use super::roles::{Argument, Phase, Roles};
+use super::roles::{Argument, Part, Roles};
 
 /// The function that hands the model to the driver.
 pub const ENTRY: &str = "native_entry";
@@ -78,16 +78,24 @@ fn head(name: &syn::Ident, generics: &syn::Generics) -> TokenStream {
 
 fn entry(roles: &Roles, tokens: &str) -> TokenStream {
     let init = roles.init.as_ref();
-    let takes_site = roles.any_phase_takes(Argument::Site);
+    let takes_site = roles.any_takes(Argument::Site);
     let has_shared =
-        takes_site || roles.any_phase_takes(Argument::Shared) || init.is_some_and(|init| init.gives_shared);
+        takes_site || roles.any_takes(Argument::Shared) || init.is_some_and(|init| init.gives_shared);
     let has_parameters = roles.has_derive
-        || roles.any_phase_takes(Argument::Parameters)
+        || roles.any_takes(Argument::Parameters)
         || init.is_some_and(|init| init.takes_parameters);
     let any_rank = !(takes_site || init.is_some() || roles.has_shape || roles.has_edges);
 
     let inferred = |named: bool| if named { quote!(_) } else { quote!(()) };
     let (shared, parameters) = (inferred(has_shared), inferred(has_parameters));
+    let totals = inferred(roles.any_takes(Argument::Totals));
+    let report =
+        (roles.any_takes(Argument::Totals) || roles.parts.iter().any(|part| part.is_control)).then(|| {
+            quote!(model.report = ::native_driver::Maybe::Some(|parameters, totals, table| {
+            ::native_driver::push_global(parameters, "@param.", "params", table);
+            ::native_driver::push_global(totals, "@total.", "total", table);
+        });)
+        });
     let dimensions = if any_rank { quote!(1) } else { quote!(_) };
     let shape = roles.has_shape.then(|| quote!(model.shape(self::SHAPE);));
     let edges = roles.has_edges.then(|| quote!(model.edges = self::EDGES;));
@@ -100,18 +108,18 @@ fn entry(roles: &Roles, tokens: &str) -> TokenStream {
         }
         quote!(model.init = ::native_driver::Maybe::Some(|place, parameters| #first);)
     });
-    let phases = roles.phases.iter().map(|phase| enrol(phase, tokens));
+    let phases = roles.parts.iter().map(|phase| enrol(phase, tokens));
     let entry = format_ident!("{ENTRY}");
     quote! {
         pub fn #entry() -> ::native_driver::Entry {
-            let mut model = ::native_driver::Model::<_, #shared, #parameters, #dimensions>::new(#any_rank);
-            #shape #edges #derive #init #(#phases)*
+            let mut model = ::native_driver::Model::<_, #shared, #parameters, #totals, #dimensions>::new(#any_rank);
+            #shape #edges #derive #init #(#phases)* #report
             model.finish()
         }
     }
 }
 
-fn enrol(Phase { name, arguments }: &Phase, tokens: &str) -> TokenStream {
+fn enrol(Part { name, is_control, arguments }: &Part, tokens: &str) -> TokenStream {
     let takes_site = arguments.contains(&Argument::Site);
     // A snapshot is taken only if the model names a method that reads it.
     let reads = |method: &str| takes_site && tokens.contains(method);
@@ -120,12 +128,17 @@ fn enrol(Phase { name, arguments }: &Phase, tokens: &str) -> TokenStream {
         Argument::Shared => quote!(shared),
         Argument::Site => quote!(site),
         Argument::Parameters => quote!(parameters),
+        Argument::Totals => quote!(totals),
     });
     let text = name.unraw().to_string();
+    if *is_control {
+        let call = quote!(self::#name(#(#arguments),*));
+        return quote!(model.control(#text, |parameters, totals| ::native_driver::Outcome::is_stop(&#call)););
+    }
     quote! {
         model.phase::<#takes_site, #kinds, #shared>(
             #text,
-            |kind, shared, site, parameters| self::#name(kind, #(#arguments),*),
+            |kind, shared, site, parameters, totals| self::#name(kind, #(#arguments),*),
         );
     }
 }

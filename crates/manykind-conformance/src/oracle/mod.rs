@@ -21,11 +21,14 @@ use harness::Harness;
 pub use program::{Program, Timed, Traits};
 pub use verdict::{Complaint, Verdict};
 
-const SUPPORT: [(&str, &str); 7] = [
+const SUPPORT: [(&str, &str); 10] = [
     ("manykind.rs", "pub mod prelude;"),
-    ("prelude.rs", include_str!("../../../manykind/src/prelude.rs")),
+    ("prelude/mod.rs", include_str!("../../../manykind/src/prelude/mod.rs")),
+    ("prelude/random.rs", include_str!("../../../manykind/src/prelude/random.rs")),
+    ("prelude/totals.rs", include_str!("../../../manykind/src/prelude/totals.rs")),
     ("native_driver.rs", include_str!("../../native/lib.rs")),
     ("data.rs", include_str!("../../native/data.rs")),
+    ("globals.rs", include_str!("../../native/globals.rs")),
     ("jobs.rs", include_str!("../../native/jobs.rs")),
     ("request.rs", include_str!("../../native/request.rs")),
     ("table.rs", include_str!("../../native/table.rs")),
@@ -55,6 +58,7 @@ impl Oracle {
     fn with_flags(flags: &'static [&'static str]) -> Result<Self> {
         let oracle = Self { support: TempDir::new()?, flags };
         let folder = oracle.support.path();
+        fs::create_dir(folder.join("prelude"))?;
         for (name, text) in SUPPORT {
             fs::write(folder.join(name), text)?;
         }

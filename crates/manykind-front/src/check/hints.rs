@@ -24,6 +24,9 @@ impl Checker<'_, '_> {
             (Some("Place"), "step" | "near" | "near_kind" | "inside" | "element") => {
                 Some("only a phase's `Site` has it: `init` runs before there are steps or neighbours")
             }
+            (Some("Sum" | "Max" | "Min"), _) => Some(
+                "a phase calls `add`; a control function calls `take`, and can keep the value in a parameter",
+            ),
             (Some("Edge"), _) => {
                 Some("`Edge::Wrap` is periodic, and `Edge::Clamp` gives the nearest element")
             }

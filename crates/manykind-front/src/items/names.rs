@@ -391,9 +391,9 @@ impl Items<'_> {
             return error(ident.span(), message, suggest(&name, self.names_in(module, space), otherwise));
         }
         let help = match name.as_str() {
-            "Place" | "Site" | "Edge" => "add `use manykind::prelude::*;`".to_owned(),
+            "Place" | "Site" | "Edge" | "Max" | "Min" | "Bins" | "Flow" => "add `use manykind::prelude::*;`".to_owned(),
             "rand" | "fastrand" | "random" | "thread_rng" => {
-                "a model uses no other crate: `at.random(stream)` gives an `f32` in [0, 1)".to_owned()
+                "a model uses no other crate: `at.uniform::<f32>()` gives a number in [0, 1), and `at.normal()` a normal one".to_owned()
             }
             _ if space == Namespace::Value && self.is_float_constant(&name) => {
                 format!("write `std::f32::consts::{name}`, or the same with `f64`")

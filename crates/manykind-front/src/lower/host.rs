@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::shape::Leaf;
 use super::{Lowerer, Place, Scalars, Space};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, unsupported};
 use crate::items::FnId;
 use crate::tree::{Expr, ExprKind, Instance};
 use crate::ty::{Head, Ty};
@@ -58,6 +58,10 @@ impl Lowerer<'_, '_> {
 
     /// Copies a table when it is moved or cloned, so that later changes affect only one of the two.
     pub(super) fn unshare(&mut self, leaf: Leaf, value: Value) -> Result<Value> {
+        if self.is_control && leaf.is_table {
+            let help = "change its rows where they are; for a second copy, keep a second table";
+            unsupported!(self.span, "moves and copies of a table in a control function", help);
+        }
         if self.host.is_none() || !leaf.is_table {
             return Ok(value);
         }

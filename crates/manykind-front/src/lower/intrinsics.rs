@@ -33,6 +33,9 @@ impl Lowerer<'_, '_> {
             "index" => self.b.input(Input::Index, Scalar::U64),
             "step" => self.b.input(Input::Step, Scalar::U64),
             "random" => self.b.emit(Op::Random, Scalar::F32, &args[1]),
+            "claim_words" => self.claim_words(flat[0]),
+            "random_word" => self.random_word(flat[0], flat[1]),
+            "at_row" => return Ok(Place { row: args[1][0], ..Place::behind(&args[0]) }.reference()),
             "inside" => self.b.emit(Op::Inside, Scalar::Bool, &args[1]),
             "near" | "near_kind" | "element" => {
                 let row = if name == "element" {

@@ -5,6 +5,7 @@ mod control;
 mod derived;
 mod expr;
 mod faults;
+mod globals;
 mod host;
 mod intrinsics;
 mod iterate;
@@ -16,6 +17,7 @@ mod shape;
 mod slices;
 mod tables;
 
+pub use globals::Port;
 pub use host::Host;
 pub use place::{Place, Space};
 pub use shape::Shape;
@@ -83,6 +85,12 @@ pub struct Lowerer<'l, 'a> {
     stored: FxHashMap<LocalId, Vec<Value>>,
     /// `Some` in `default` and `derive`.
     pub host: Option<Host>,
+    /// Whether it is a control function, which can store to a table.
+    pub is_control: bool,
+    /// The count of the random words drawn so far, and the number of the phase.
+    draws: Option<(LocalId, u32)>,
+    /// The first load or store that cannot be done.
+    refusal: Option<Box<crate::Diagnostic>>,
     frame: Frame,
     calls: Vec<Instance>,
     /// The functions among those that were reached through a pointer.
@@ -149,6 +157,9 @@ impl<'l, 'a> Lowerer<'l, 'a> {
             deferred: Vec::new(),
             stored: FxHashMap::default(),
             host: None,
+            is_control: false,
+            draws: None,
+            refusal: None,
             frame: Frame::default(),
             calls: Vec::new(),
             pointees: Vec::new(),
@@ -158,8 +169,10 @@ impl<'l, 'a> Lowerer<'l, 'a> {
         }
     }
 
-    pub fn finish(mut self) -> Lowered {
-        Lowered { function: self.complete(), payload_reads: self.payload_reads, branches: self.branches }
+    pub fn finish(mut self) -> Result<Lowered> {
+        let lowered =
+            Lowered { function: self.complete(), payload_reads: self.payload_reads, branches: self.branches };
+        self.refusal.map_or(Ok(lowered), Err)
     }
 
     fn complete(&mut self) -> Function {
@@ -169,7 +182,7 @@ impl<'l, 'a> Lowerer<'l, 'a> {
     }
 
     /// Runs the code so far, and returns the bits of `value`.
-    fn evaluate(&mut self, value: &[Value]) -> Result<Vec<u64>> {
+    pub fn evaluate(&mut self, value: &[Value]) -> Result<Vec<u64>> {
         let results: Vec<LocalId> = value.iter().map(|&scalar| self.b.local(self.b[scalar].ty, 1)).collect();
         results.iter().zip(value).for_each(|(&local, &scalar)| self.b.store(local, scalar));
         let function = self.complete();

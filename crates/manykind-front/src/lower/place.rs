@@ -2,10 +2,12 @@
 
 use std::rc::Rc;
 
-use manykind_ir::{Array, FieldId, HostOp, LocalId, LookupId, Memory, Op, SHORT_ARRAY, Scalar, Stmt, Value};
+use manykind_ir::{
+    Array, FieldId, Global, HostOp, LocalId, LookupId, Memory, Op, SHORT_ARRAY, Scalar, Stmt, TotalId, Value,
+};
 
 use super::shape::{Leaf, Shape};
-use super::{Lowerer, Scalars};
+use super::{Lowerer, Port, Scalars};
 use crate::diagnostic::Result;
 use crate::ty::Ty;
 
@@ -22,6 +24,7 @@ pub enum Space {
     Hidden(FieldId),
     /// In `default` and `derive`: a column of the table that the place's row is in.
     Heap(usize),
+    Total(TotalId, Port),
 }
 
 /// The address of a value. A reference is represented by these same three values.
@@ -298,13 +301,9 @@ impl Lowerer<'_, '_> {
             Some(Space::Values(values)) => {
                 values.get(known.unwrap_or(0)).copied().filter(|&value| self.b[value].ty == leaf.scalar)
             }
-            Some(Space::Memory(Memory::Lookup(lookup))) if known.is_some() => {
-                let lookup = &self.shared.lookups[lookup.index()];
-                known
-                    .filter(|&known| known < lookup.len())
-                    .map(|known| self.b.constant(leaf.scalar, lookup.bits(known)))
-            }
-            Some(Space::Memory(memory @ (Memory::Other(_) | Memory::Column(_)))) => {
+            Some(Space::Memory(Memory::Lookup(lookup))) => self.read_lookup(lookup, component, leaf.scalar),
+            Some(Space::Total(id, port)) => self.read_port(id, port, [component, place.row], leaf.scalar),
+            Some(Space::Memory(memory @ (Memory::Other(_) | Memory::Column(_) | Memory::Setting(_)))) => {
                 Some(self.b.emit(Op::Load(memory), leaf.scalar, &[component, place.row]))
             }
             Some(Space::Memory(memory)) => Some(self.b.emit(Op::Load(memory), leaf.scalar, &[component])),
@@ -322,6 +321,14 @@ impl Lowerer<'_, '_> {
         self.trace_read(base as usize, leaf, component, value)
     }
 
+    pub(super) fn read_lookup(&mut self, lookup: LookupId, component: Value, ty: Scalar) -> Option<Value> {
+        let Some(known) = self.b.known(component).map(|known| known as usize) else {
+            return Some(self.b.emit(Op::Load(Memory::Lookup(lookup)), ty, &[component]));
+        };
+        let lookup = &self.shared.lookups[lookup.index()];
+        (known < lookup.len()).then(|| self.b.constant(ty, lookup.bits(known)))
+    }
+
     pub(super) fn write(&mut self, place: Place, component: Value, value: Value) {
         let Some(base) = self.b.known(place.base) else { return self.defer_write(place, component, value) };
         match self.spaces.get(base as usize) {
@@ -329,6 +336,10 @@ impl Lowerer<'_, '_> {
             Some(&Space::Heap(column)) => {
                 self.b.emit(Op::Host(HostOp::Store(column)), Scalar::U32, &[component, place.row, value]);
             }
+            Some(&Space::Memory(Memory::Setting(number))) => {
+                self.b.update(Global::Setting(number), [component, place.row], value);
+            }
+            Some(&Space::Total(id, port)) => self.write_port(id, port, (place, component), value),
             // The checker lets nothing else be written.
             _ => {}
         }

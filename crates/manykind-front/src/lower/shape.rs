@@ -19,6 +19,7 @@ pub struct Leaf {
     /// Whether it holds the address of a reference or a table.
     pub is_pointer: bool,
     pub is_table: bool,
+    pub is_total: bool,
     /// For a table, the position of its rows' type in [`Context::rows`].
     pub row: usize,
     /// Whether it belongs to a closure that may change it, however the closure is held.
@@ -47,7 +48,16 @@ pub struct Shape {
 }
 
 pub(super) fn leaf(scalar: Scalar, is_pointer: bool) -> Leaf {
-    Leaf { scalar, count: 1, is_pointer, is_table: false, row: 0, is_state: false, payload: None }
+    Leaf {
+        scalar,
+        count: 1,
+        is_pointer,
+        is_table: false,
+        is_total: false,
+        row: 0,
+        is_state: false,
+        payload: None,
+    }
 }
 
 impl Shape {
@@ -74,6 +84,10 @@ impl Shape {
                 let (len, item) = (ty.len().unwrap_or(0), cx.shape(&ty.args[0], span)?);
                 shape.items = item.items.saturating_mul(len);
                 shape.leaves.extend(item.leaves.iter().map(|leaf| Leaf { count: leaf.count * len, ..*leaf }));
+            }
+            Head::Adt(_) if cx.items.library_type_name(ty) == Some("Ports") => {
+                shape.add_parts(cx, ty, span)?;
+                shape.leaves.iter_mut().for_each(|leaf| leaf.is_total = true);
             }
             Head::Tuple | Head::Adt(_) => shape.add_parts(cx, ty, span)?,
             Head::Closure { .. } => {

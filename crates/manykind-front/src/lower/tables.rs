@@ -50,7 +50,7 @@ impl Lowerer<'_, '_> {
             let help = "use an array, as from `std::array::from_fn`, or keep the iterator; a `Vec` can only be made in `default` or `derive`";
             unsupported!(
                 self.span,
-                "`vec!`, `collect` and other heap allocations in a phase or `init`",
+                "`vec!`, `collect` and other heap allocations in a phase, a control function or `init`",
                 help
             );
         };
@@ -71,6 +71,11 @@ impl Lowerer<'_, '_> {
 
     /// New rows are copies of the last, or are zero.
     pub(super) fn resize(&mut self, table: Value, row: &Ty, rows: Value) -> Result<()> {
+        if self.host.is_none() {
+            let help =
+                "give it its length in `default` or `derive`, and count the rows in use in another parameter";
+            unsupported!(self.span, "changes of a table's length during a run", help);
+        }
         let old = self.b.emit(Op::Host(HostOp::Len), Scalar::U64, &[table]);
         self.b.emit(Op::Host(HostOp::Resize), Scalar::U32, &[table, rows]);
         let first_copy = self.b.apply_number(Op::Max, old, 1);

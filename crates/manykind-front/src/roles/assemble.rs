@@ -1,20 +1,24 @@
-//! Builds the IR's model: its fields and parameters, and a function for `init` and for each phase.
+//! Builds the IR's model: its fields and parameters, and the functions of `init` and of a step.
 
 use manykind_ir::{
-    ColumnId, Edge, Field, FieldId, Function, Input, Inst, Memory, Model, Op, ParamId, Phase, Scalar, Stmt,
-    TableId, walk_mut,
+    ColumnId, Control, Edge, FaultId, FaultSite, Field, FieldId, Function, Input, Inst, Memory, Model, Op,
+    ParamId, Phase, Scalar, Stmt, TableId, walk, walk_mut,
 };
 use rustc_hash::FxHashSet;
 
 use super::growth::Growth;
-use super::layout::{Named, named_leaves};
+use super::layout::{Holds, Named, named_leaves};
 use super::parameters::add_parameters;
 use super::schema::schema;
+use super::totals::{add_totals, refuse_get_beside_add};
 use super::{Argument, Entry, Roles};
 use crate::diagnostic::{Errors, Result, Span, bail, error};
 use crate::items::Context;
 use crate::limits;
 use crate::lower::{Lowered, Lowerer, Others, Place, Shared, Space};
+
+/// No other fault is without a place.
+const STOP: FaultSite = FaultSite { span: 0..0, message: Vec::new() };
 
 pub fn assemble(cx: &Context, roles: &Roles) -> Result<Model> {
     let kinds = &cx.items.adts[roles.kind_enum()];
@@ -23,18 +27,22 @@ pub fn assemble(cx: &Context, roles: &Roles) -> Result<Model> {
         kinds: kinds.variants.iter().map(|variant| variant.name.clone()).collect(),
         ..Model::default()
     };
-    let params = named_leaves(cx, &roles.params_type(), "params", true)?;
-    let mut assembler = Assembler { cx, roles, model, params };
+    let params = named_leaves(cx, &roles.params_type(), "params", Holds::Tables)?;
+    let mut assembler = Assembler { cx, roles, model, params, totals: Vec::new() };
     assembler.fields()?;
     add_parameters(cx, roles, &assembler.params, &mut assembler.model)?;
     assembler.defaults()?;
 
     let mut shared = Shared::default();
     let mut errors = Errors::default();
-    let mut lower = |entry| errors.attempt(|| assembler.function(entry, &mut shared));
-    let init = lower(roles.init.as_ref()).map(|init| init.function).unwrap_or_default();
-    let phases: Vec<_> =
-        roles.phases.iter().filter(|_| !cx.is_spent()).filter_map(|phase| lower(Some(phase))).collect();
+    assembler.totals = add_totals(cx, roles, &mut shared, &mut assembler.model)?;
+    let mut lower = |entry, number| errors.attempt(|| assembler.function(entry, number, &mut shared));
+    let init = lower(roles.init.as_ref(), 1).map(|init| init.function).unwrap_or_default();
+    let phases = roles.phases.iter().zip(2..).filter(|_| !cx.is_spent());
+    let phases: Vec<_> = phases.filter_map(|(phase, number)| lower(Some(phase), number)).collect();
+    let controls = roles.controls.iter().filter(|_| !cx.is_spent());
+    let controls: Vec<_> =
+        controls.filter_map(|(entry, _)| errors.attempt(|| assembler.control(entry, &mut shared))).collect();
     errors.check()?;
     let mut model = Model {
         init,
@@ -50,7 +58,21 @@ pub fn assemble(cx: &Context, roles: &Roles) -> Result<Model> {
         let item = &cx.items.fns[entry.id];
         let by_kind = growth.specialise(&model, &function, (0..model.kinds.len()).map(Some), item.span)?;
         errors.attempt(|| refuse_reads(&model, &mut function, &by_kind, &payload_reads));
+        errors.attempt(|| refuse_get_beside_add(&model, &by_kind, item.span));
         model.phases.push(Phase { name: item.name.clone(), function, by_kind, branches });
+    }
+    for (&(Entry { id, .. }, phases_before), function) in roles.controls.iter().zip(controls) {
+        let optimised = growth.optimise(&model, &function, cx.items.fns[id].span)?;
+        walk(&optimised.body, &mut |stmt| match *stmt {
+            Stmt::Fault { fault, .. } if model.faults[fault.index()] == STOP => model.stop = Some(fault),
+            _ => {}
+        });
+        model.controls.push(Control {
+            name: cx.items.fns[id].name.clone(),
+            function,
+            optimised,
+            phases_before,
+        });
     }
     errors.check().map(|()| model)
 }
@@ -60,15 +82,16 @@ struct Assembler<'r, 'a> {
     roles: &'r Roles,
     model: Model,
     params: Vec<Named>,
+    totals: Vec<Space>,
 }
 
 impl Assembler<'_, '_> {
     fn fields(&mut self) -> Result<()> {
         let (cx, span) = (self.cx, self.cx.items.adts[self.roles.kind_enum()].span);
-        let mut private = named_leaves(cx, &(self.roles.kind_type(), span), "", false)?;
+        let mut private = named_leaves(cx, &(self.roles.kind_type(), span), "", Holds::Nothing)?;
         let mut kind = private.remove(0);
         kind.leaf.name = "kind".to_owned();
-        let shared = named_leaves(cx, &self.roles.shared_type(), "shared", false)?;
+        let shared = named_leaves(cx, &self.roles.shared_type(), "shared", Holds::Nothing)?;
         let shape = cx.shape(&self.roles.kind_type(), span)?;
         let owners = shape.leaves[1..].iter().map(|leaf| leaf.payload.map(|payload| payload.variant));
 
@@ -128,8 +151,8 @@ impl Assembler<'_, '_> {
         Ok(())
     }
 
-    /// Lowers a phase or `init`; `None` is the `init` that a model has if it writes none.
-    fn function(&self, entry: Option<&Entry>, shared: &mut Shared) -> Result<Lowered> {
+    /// Lowers a phase or `init`; `None` is the `init` that a model has if it writes none. `number` sets its draws apart.
+    fn function(&self, entry: Option<&Entry>, number: u32, shared: &mut Shared) -> Result<Lowered> {
         let (cx, model, kinds) = (self.cx, &self.model, self.roles.kind_enum());
         let span = entry.map_or(cx.items.adts[kinds].span, |entry| cx.items.fns[entry.id].span);
         let mut lowerer = Lowerer::new(cx, shared, span);
@@ -152,7 +175,8 @@ impl Assembler<'_, '_> {
             common.iter().any(|&field| model.field(field).leaf.variants.as_ref() == Some(&model.kinds));
         lowerer.sparse = (!holds_kinds).then_some(kinds);
 
-        let params = self.params_place(&mut lowerer);
+        lowerer.start_draws(number);
+        let (params, totals) = (self.params_place(&mut lowerer), lowerer.new_place(self.totals.clone()));
         let result = match entry {
             Some(entry) => {
                 let place = |argument: &Argument| match argument {
@@ -160,6 +184,7 @@ impl Assembler<'_, '_> {
                     Argument::Shared => shared_place,
                     // A site has no scalars, so any place will do for it.
                     Argument::Site | Argument::Params => params,
+                    Argument::Totals => totals,
                 };
                 lowerer.call(
                     &cx.generic_instance(entry.id),
@@ -176,15 +201,32 @@ impl Assembler<'_, '_> {
             let value = if is_given { given.to_vec() } else { lowerer.zeros(&shared_type)? };
             lowerer.store(shared_place, &shared_type, &value)?;
         }
-        Ok(lowerer.finish())
+        lowerer.finish()
+    }
+
+    fn control(&self, entry: &Entry, shared: &mut Shared) -> Result<Function> {
+        let fault = FaultId::new(shared.faults.insert_full(STOP).0);
+        let mut lowerer = Lowerer::new(self.cx, shared, self.cx.items.fns[entry.id].span);
+        lowerer.is_control = true;
+        let (params, totals) = (self.params_place(&mut lowerer), lowerer.new_place(self.totals.clone()));
+        let place =
+            |&argument: &Argument| if argument == Argument::Totals { totals } else { params }.reference();
+        let arguments = entry.arguments.iter().map(place).collect();
+        for flow in lowerer.call(&self.cx.generic_instance(entry.id), arguments)? {
+            let condition = lowerer.b.apply_number(Op::Ne, flow, 0);
+            let then = vec![Stmt::Fault { fault, shown: Vec::new() }];
+            lowerer.b.push(Stmt::If { condition, then, otherwise: Vec::new() });
+        }
+        Ok(lowerer.finish()?.function)
     }
 
     fn params_place(&self, lowerer: &mut Lowerer) -> Place {
         let (mut params, mut tables, mut columns) = (0.., 0.., 0..);
-        let mut spaces = Vec::new();
+        let (mut spaces, plain, can_change) = (Vec::new(), self.model.params.len(), lowerer.is_control);
+        let space = |fixed, setting| Space::Memory(if can_change { Memory::Setting(setting) } else { fixed });
         for named in &self.params {
             let Some(leaves) = &named.columns else {
-                spaces.extend(params.next().map(|param| Space::Memory(Memory::Param(ParamId::new(param)))));
+                spaces.extend(params.next().map(|param| space(Memory::Param(ParamId::new(param)), param)));
                 continue;
             };
             let rows =
@@ -192,7 +234,7 @@ impl Assembler<'_, '_> {
             let own = columns
                 .by_ref()
                 .take(leaves.len())
-                .map(|column| Space::Memory(Memory::Column(ColumnId::new(column))));
+                .map(|column| space(Memory::Column(ColumnId::new(column)), plain + column));
             let header =
                 lowerer.add_spaces([Space::Values(rows.into_iter().collect())].into_iter().chain(own));
             spaces.push(Space::Values([lowerer.b.component(header)].into()));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use manykind_ir::{Function, Model, Stmt, specialise, walk};
+use manykind_ir::{Function, Model, Stmt, optimise, specialise, walk};
 
 use crate::diagnostic::{Result, Span, bail};
 use crate::limits;
@@ -21,24 +21,26 @@ impl Growth {
         kinds: impl IntoIterator<Item = Option<usize>>,
         span: Span,
     ) -> Result<Vec<Function>> {
-        if most_exits(function) > limits::EXITS {
-            let message = format!(
-                "a `match` in this has more than {} arms, or a loop or function that many ways out",
-                limits::EXITS
-            );
-            bail!(span, message, "look the value up in a constant array");
-        }
-        kinds.into_iter().map(|kind| self.for_kind(model, function, kind, span)).collect()
+        admit_exits(function, span)?;
+        kinds
+            .into_iter()
+            .map(|kind| self.admit(model, specialise(model, function, kind), kind, span))
+            .collect()
     }
 
-    fn for_kind(
+    /// For a control function, which has no kinds.
+    pub fn optimise(&mut self, model: &Model, function: &Function, span: Span) -> Result<Function> {
+        admit_exits(function, span)?;
+        self.admit(model, optimise(function, &model.lookups), None, span)
+    }
+
+    fn admit(
         &mut self,
         model: &Model,
-        function: &Function,
+        specialised: Function,
         kind: Option<usize>,
         span: Span,
     ) -> Result<Function> {
-        let specialised = specialise(model, function, kind);
         let size = specialised.size().max(specialised.code_size() as usize).max(stack(&specialised));
         if size > limits::KIND_CODE {
             let whose = kind.map(|kind| format!(" for `{}`", model.kinds[kind])).unwrap_or_default();
@@ -67,12 +69,19 @@ fn stack(function: &Function) -> usize {
     locals.into_iter().map(|local| function.locals[local].len as usize).sum()
 }
 
-fn most_exits(function: &Function) -> usize {
+fn admit_exits(function: &Function, span: Span) -> Result<()> {
     let mut exits = vec![0; function.labels];
     walk(&function.body, &mut |stmt| {
         if let Stmt::Break(label) = stmt {
             exits[label.index()] += 1;
         }
     });
-    exits.into_iter().max().unwrap_or(0)
+    if exits.into_iter().any(|count| count > limits::EXITS) {
+        let message = format!(
+            "a `match` in this has more than {} arms, or a loop or function that many ways out",
+            limits::EXITS
+        );
+        bail!(span, message, "look the value up in a constant array");
+    }
+    Ok(())
 }

@@ -1,13 +1,14 @@
 //! Gives the scalars of the state and the parameters the names that `--out` and `--set` use.
 
-use manykind_ir::{Leaf, Scalar};
+use manykind_ir::{Array, Leaf, Scalar, TotalKind};
 
 use crate::diagnostic::{Result, Span, bail};
 use crate::items::Context;
 use crate::ty::{Head, Ty};
 
 /// The library's types that can be stored.
-const STORED: [&str; 9] = [
+const STORED: [&str; 10] = [
+    "Flow",
     "Option",
     "Result",
     "Ordering",
@@ -26,6 +27,22 @@ pub struct Named {
     pub span: Span,
     /// If it is a table, the leaves of a row.
     pub columns: Option<Vec<Leaf>>,
+    /// If it is a total, which has several leaves. Of `Bins`, only the number of axes is known here.
+    pub total: Option<TotalKind>,
+}
+
+/// What a type may hold beside numbers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Holds {
+    Nothing,
+    Tables,
+    Totals,
+}
+
+impl Holds {
+    fn without_tables(self) -> Self {
+        if self == Self::Tables { Self::Nothing } else { self }
+    }
 }
 
 /// Where in a type the walk is.
@@ -34,7 +51,7 @@ struct Path {
     name: String,
     axes: Vec<usize>,
     span: Span,
-    may_hold_tables: bool,
+    holds: Holds,
 }
 
 impl Path {
@@ -50,6 +67,7 @@ impl Path {
             leaf: Leaf { name: self.name.clone(), ty, axes: self.axes.clone(), variants },
             span: self.span,
             columns: None,
+            total: None,
         }
     }
 }
@@ -59,15 +77,34 @@ pub fn named_leaves(
     cx: &Context,
     (ty, span): &(Ty, Span),
     fallback: &str,
-    may_hold_tables: bool,
+    holds: Holds,
 ) -> Result<Vec<Named>> {
     cx.shape(ty, *span)?;
     let has_fields = ty.head == Head::Tuple
-        || matches!(ty.head, Head::Adt(_)) && !cx.items.is_enum(ty) && !cx.items.is_table(ty);
+        || matches!(ty.head, Head::Adt(_))
+            && !cx.items.is_enum(ty)
+            && !cx.items.is_table(ty)
+            && total_of(cx, ty).is_none();
     let name = if has_fields { String::new() } else { fallback.to_owned() };
     let mut leaves = Vec::new();
-    walk(cx, ty, Path { name, axes: Vec::new(), span: *span, may_hold_tables }, &mut leaves)?;
+    walk(cx, ty, Path { name, axes: Vec::new(), span: *span, holds }, &mut leaves)?;
     Ok(leaves)
+}
+
+fn total_of(cx: &Context, ty: &Ty) -> Option<(Scalar, TotalKind)> {
+    let kind = match (cx.items.library_type_name(ty)?, ty.args.first()?.head) {
+        ("Sum", _) => TotalKind::Sum,
+        ("Max", _) => TotalKind::Max,
+        ("Min", _) => TotalKind::Min,
+        ("Bins", Head::Len(axes)) => {
+            return Some((
+                Scalar::F64,
+                TotalKind::Bins { shape: vec![0; axes], quanta: Array::zeros(Scalar::F64, &[]) },
+            ));
+        }
+        _ => return None,
+    };
+    Some((ty.args[0].scalar()?, kind))
 }
 
 fn walk(cx: &Context, ty: &Ty, mut path: Path, leaves: &mut Vec<Named>) -> Result<()> {
@@ -75,7 +112,7 @@ fn walk(cx: &Context, ty: &Ty, mut path: Path, leaves: &mut Vec<Named>) -> Resul
         Head::Prim(prim) => leaves.push(path.leaf(prim.scalar, None)),
         Head::Array => {
             path.axes.extend(ty.len());
-            walk(cx, &ty.args[0], Path { may_hold_tables: false, ..path }, leaves)?;
+            walk(cx, &ty.args[0], Path { holds: path.holds.without_tables(), ..path }, leaves)?;
         }
         Head::Tuple => {
             ty.args
@@ -83,9 +120,15 @@ fn walk(cx: &Context, ty: &Ty, mut path: Path, leaves: &mut Vec<Named>) -> Resul
                 .enumerate()
                 .try_for_each(|(position, part)| walk(cx, part, path.child(&position.to_string()), leaves))?;
         }
-        Head::Adt(_) if cx.items.is_table(ty) && path.may_hold_tables => {
+        Head::Adt(_)
+            if path.holds == Holds::Totals
+                && let Some((scalar, kind)) = total_of(cx, ty) =>
+        {
+            leaves.push(Named { total: Some(kind), ..path.leaf(scalar, None) });
+        }
+        Head::Adt(_) if cx.items.is_table(ty) && path.holds == Holds::Tables => {
             let mut row = Vec::new();
-            walk(cx, &ty.args[0], Path { may_hold_tables: false, ..path.clone() }, &mut row)?;
+            walk(cx, &ty.args[0], Path { holds: Holds::Nothing, ..path.clone() }, &mut row)?;
             leaves.push(Named {
                 columns: Some(row.into_iter().map(|named| named.leaf).collect()),
                 ..path.leaf(Scalar::U32, None)
@@ -105,7 +148,7 @@ fn walk(cx: &Context, ty: &Ty, mut path: Path, leaves: &mut Vec<Named>) -> Resul
                     Scalar::U8,
                     Some(adt.variants.iter().map(|variant| variant.name.clone()).collect()),
                 ));
-                path.may_hold_tables = false;
+                path.holds = path.holds.without_tables();
             }
             for (number, variant) in adt.variants.iter().enumerate() {
                 let path = if adt.is_enum { path.child(&variant.name) } else { path.clone() };
@@ -123,6 +166,8 @@ fn walk(cx: &Context, ty: &Ty, mut path: Path, leaves: &mut Vec<Named>) -> Resul
             );
             let help = if ty.is_ref() {
                 "store the value itself, or an index, and not a reference"
+            } else if total_of(cx, ty).is_some() {
+                "keep totals in a struct of their own, which a phase takes last"
             } else if ty.head == Head::Pointer {
                 "store an enum, and `match` on it"
             } else {

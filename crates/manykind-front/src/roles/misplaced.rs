@@ -2,10 +2,50 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Agreed, Roles};
-use crate::diagnostic::{Result, bail};
+use super::control::{CONTROL_HELP, is_flow};
+use super::totals::holds_totals;
+use super::{Agreed, PHASE_HELP, Roles};
+use crate::Diagnostic;
+use crate::diagnostic::{Result, bail, error};
 use crate::items::{Context, FnId, Owner, ROOT};
 use crate::ty::{Head, Ty};
+
+pub fn is_generic(cx: &Context, id: FnId) -> bool {
+    !cx.generic_instance(id).types.is_empty()
+}
+
+/// Whether a top-level `pub fn` is nothing like a phase or a control function: it is generic, gives a value, or starts with one.
+pub fn is_helper(cx: &Context, id: FnId) -> bool {
+    let is_unlike = cx.signature(&cx.generic_instance(id)).is_ok_and(|own| {
+        own.result != Ty::unit() && !is_flow(cx, &own.result) || !own.params.first().is_some_and(Ty::is_ref)
+    });
+    is_generic(cx, id) || is_unlike && cx.items.fns[id].name != "derive"
+}
+
+/// The error for a top-level `pub fn` that has no role, and that nothing calls.
+pub fn without_role(cx: &Context, id: FnId) -> Box<Diagnostic> {
+    let (function, signature) = (&cx.items.fns[id], cx.signature(&cx.generic_instance(id)));
+    let (name, span) = (&function.name, function.span);
+    if is_generic(cx, id) {
+        let message = format!("`{name}` is a top-level `pub fn`, but a phase or `init` cannot be generic");
+        return error(span, message, "remove `pub` to make it a helper, or name its types");
+    }
+    let first = signature.iter().flat_map(|own| own.params.first()).find(|ty| ty.is_ref());
+    let otherwise = match first {
+        Some(ty) if cx.items.library_type_name(&ty.args[0]) == Some("Place") => {
+            "name it `init`, to give each element its first value"
+        }
+        Some(ty) if ty.head == (Head::Ref { mutable: true }) && !cx.items.is_enum(&ty.args[0]) => {
+            CONTROL_HELP
+        }
+        _ if signature.as_ref().is_ok_and(|own| is_flow(cx, &own.result)) => {
+            &format!("a phase cannot stop the run; {CONTROL_HELP}")
+        }
+        _ => PHASE_HELP,
+    };
+    let help = format!("remove `pub` to make it a helper. Otherwise: {otherwise}");
+    error(span, format!("`{name}` is a top-level `pub fn`, but neither a phase nor `init`"), help)
+}
 
 impl Roles {
     /// Needs the bodies, so it comes after they are checked.
@@ -20,6 +60,11 @@ impl Roles {
                 used.insert(callee.id);
             }
         }
+        if let Some(&id) =
+            self.helpers.iter().find(|&&id| !used.contains(&id) && !cx.items.fns[id].may_be_unused)
+        {
+            return Err(without_role(cx, id));
+        }
         cx.own_functions()
             .filter(|id| !used.contains(id))
             .try_for_each(|id| self.refuse_unused_role(cx, id, &used))
@@ -32,14 +77,14 @@ impl Roles {
             (function.name.as_str(), function.module == ROOT && function.owner == Owner::Module);
         let has_role = self.derive == Some(id)
             || self.defaults.contains(&Some(id))
-            || self.phases.iter().chain(&self.init).any(|entry| entry.id == id);
+            || self.phases.iter().chain(&self.init).any(|entry| entry.id == id)
+            || self.controls.iter().any(|(entry, _)| entry.id == id);
         let is_of_trait = match function.owner {
             Owner::Module => false,
             Owner::Impl(block) => cx.items.impls[block].syntax.trait_.is_some(),
             Owner::Trait(_) => true,
         };
-        let is_generic = !cx.generic_instance(id).types.is_empty();
-        if has_role || is_of_trait || is_generic || function.may_be_unused || name.starts_with('_') {
+        if has_role || is_of_trait || is_generic(cx, id) || function.may_be_unused || name.starts_with('_') {
             return Ok(());
         }
         let signature = cx.signature(&cx.generic_instance(id))?;
@@ -63,7 +108,9 @@ impl Roles {
         {
             ("fn", "init", "give each element its first value")
         } else if takes_parameters && self.derive.is_none() && *result == Ty::unit() {
-            ("fn", "derive", "compute parameters from others")
+            ("fn", "derive", "compute parameters from others, or give it `pub` to run it in each step")
+        } else if function.owner == Owner::Module && self.fit_a_control(cx, params, result) {
+            ("fn", name, "make it a control function")
         } else if function.owner == Owner::Module && *result == Ty::unit() && self.fit_a_phase(cx, params) {
             ("fn", name, "make it a phase")
         } else {
@@ -90,17 +137,28 @@ impl Roles {
         )
     }
 
+    fn fit_a_control(&self, cx: &Context, params: &[Ty], result: &Ty) -> bool {
+        let is_totals = |ty: &Ty| ty.head == Head::Ref { mutable: true } && holds_totals(cx, &ty.args[0]);
+        let is_params =
+            |ty: &Ty| self.params.as_ref().is_some_and(|own| *ty == own.0.clone().reference(true));
+        params.iter().all(Ty::is_ref)
+            && (1..=2).contains(&params.len())
+            && (is_flow(cx, result) || *result == Ty::unit() && params.iter().any(is_totals))
+            || *result == Ty::unit() && matches!(params, [ty] if is_params(ty)) && !self.controls.is_empty()
+    }
+
     fn fit_a_phase(&self, cx: &Context, params: &[Ty]) -> bool {
         let could_be = |agreed: &Agreed, ty: &Ty| agreed.as_ref().is_none_or(|agreed| agreed.0 == *ty);
         let fits = |ty: &Ty| {
             let target = &ty.args[0];
             cx.items.library_type_name(target) == Some("Site")
+                || holds_totals(cx, target)
                 || could_be(&self.shared, target)
                 || could_be(&self.params, target) && ty.head == (Head::Ref { mutable: false })
         };
         params.iter().all(Ty::is_ref)
             && params.split_first().is_some_and(|(first, rest)| {
-                first.args[0] == self.kind_type() && rest.len() <= 3 && rest.iter().all(fits)
+                first.args[0] == self.kind_type() && rest.len() <= 4 && rest.iter().all(fits)
             })
     }
 }

@@ -1,21 +1,26 @@
-//! Finds the phases, `init`, `derive` and the defaults of a model from their signatures.
+//! Finds the phases, control functions, `init`, `derive` and the defaults of a model from their signatures.
 
 mod assemble;
+mod control;
 mod growth;
 mod layout;
 mod misplaced;
 mod parameters;
 mod schema;
 mod shared;
+mod totals;
 
 pub use assemble::assemble;
 
 use crate::diagnostic::{Errors, Result, Span, bail, error, unsupported};
 use crate::items::{AdtId, Context, FnId, FunctionSyntax, Owner, ROOT};
 use crate::ty::{Head, Ty};
+use control::{is_control, struct_as_element};
+use misplaced::{is_generic, is_helper, without_role};
 use shared::SharedTypes;
+use totals::holds_totals;
 
-/// One argument of a phase or `init`.
+/// One argument of a phase, a control function or `init`.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Argument {
     Kind,
@@ -23,6 +28,7 @@ pub enum Argument {
     /// A `Site`, or the `Place` of `init`.
     Site,
     Params,
+    Totals,
 }
 
 pub struct Entry {
@@ -36,17 +42,22 @@ type Agreed = Option<(Ty, Span)>;
 #[derive(Default)]
 pub struct Roles {
     pub phases: Vec<Entry>,
+    /// Each with the number of phases before it.
+    pub controls: Vec<(Entry, usize)>,
     pub init: Option<Entry>,
     pub derive: Option<FnId>,
+    /// The top-level `pub fn`s that can have no role. Each must be used, or it was likely meant to have one.
+    helpers: Vec<FnId>,
     kinds: Agreed,
     shared: Agreed,
     params: Agreed,
+    totals: Agreed,
     axes: Agreed,
     /// `SHAPE`, `STEPS`, `EDGES`, `ALLOW_NAN` and `BACKGROUND`.
     defaults: [Option<FnId>; 5],
 }
 
-const PHASE_HELP: &str = "a phase is `pub fn name(cell: &mut Kinds, me: &mut Shared, at: &Site<Kinds, Shared, 2>, p: &Params)`; \
+const PHASE_HELP: &str = "a phase is `pub fn name(cell: &mut Kinds, me: &mut Shared, at: &Site<Kinds, Shared, 2>, p: &Params, t: &Totals)`; \
                           it may leave out any argument after the first";
 const INIT_HELP: &str = "write `pub fn init(at: &Place<2>) -> (Kinds, Shared)`; it may also take `p: &Params`, or return the kind alone";
 
@@ -74,13 +85,10 @@ impl Roles {
             cx.own_functions().filter(is_public).partition(|&id| cx.items.fns[id].is_constant());
         let (init, mut phases): (Vec<_>, Vec<_>) =
             functions.into_iter().partition(|&id| cx.items.fns[id].name == "init");
-        if let Some(&id) = phases.iter().chain(&init).find(|&&id| !cx.generic_instance(id).types.is_empty()) {
-            let message = format!(
-                "`{}` is a top-level `pub fn`, but a phase or `init` cannot be generic",
-                cx.items.fns[id].name
-            );
-            bail!(cx.items.fns[id].span, message, "remove `pub` to make it a helper, or name its types");
+        if let Some(&id) = init.iter().find(|&&id| is_generic(cx, id)) {
+            return Err(without_role(cx, id));
         }
+        roles.helpers = phases.extract_if(.., |&mut id| is_helper(cx, id)).collect();
         roles.derive = find_derive(cx, &phases)?;
         phases.retain(|&id| Some(id) != roles.derive);
         for (count, &id) in phases.iter().enumerate() {
@@ -88,14 +96,22 @@ impl Roles {
             crate::limits::admit(count, crate::limits::PHASES, "phases", cx.items.fns[id].span, help)?;
         }
         let mut errors = Errors::default();
-        let shared = SharedTypes::find(cx, phases.iter().chain(&init));
-        phases.into_iter().for_each(|id| _ = errors.attempt(|| roles.phase(cx, id, &shared)));
+        let all = [&phases[..], &init].concat();
+        let (controls, phases): (Vec<_>, Vec<_>) =
+            phases.into_iter().enumerate().partition(|&(_, id)| is_control(cx, id, &all));
+        let shared = SharedTypes::find(cx, phases.iter().map(|own| &own.1).chain(&init));
+        phases.into_iter().for_each(|(_, id)| _ = errors.attempt(|| roles.phase(cx, id, &shared)));
         errors.check()?;
         if roles.phases.is_empty() {
-            bail!(0..0, "this model has no phase", PHASE_HELP);
+            let meant = controls.iter().find_map(|&(_, id)| struct_as_element(cx, id));
+            let meant = meant.or_else(|| roles.helpers.last().map(|&id| without_role(cx, id)));
+            return Err(meant.unwrap_or_else(|| error(0..0, "this model has no phase", PHASE_HELP)));
         }
         init.into_iter().for_each(|id| _ = errors.attempt(|| roles.initialiser(cx, id)));
         roles.derive.into_iter().for_each(|id| _ = errors.attempt(|| roles.deriver(cx, id)));
+        for (number, (place, id)) in controls.into_iter().enumerate() {
+            errors.attempt(|| roles.control(cx, id, place - number));
+        }
         constants.into_iter().for_each(|id| _ = errors.attempt(|| roles.default_value(cx, id)));
         errors.check()?;
         roles.check(cx).map(|()| roles)
@@ -125,30 +141,23 @@ impl Roles {
     }
 
     fn phase(&mut self, cx: &Context, id: FnId, shared: &SharedTypes) -> Result<()> {
-        let (function, signature) = (&cx.items.fns[id], cx.signature(&cx.generic_instance(id))?);
+        let signature = cx.signature(&cx.generic_instance(id))?;
         let first = signature.params.first();
-        refuse_struct_first(cx, id, &signature.params)?;
+        struct_as_element(cx, id).map_or(Ok(()), Err)?;
         if signature.result != Ty::unit() || !first.is_some_and(|ty| could_be_kinds(cx, ty)) {
-            let otherwise = match first.filter(|ty| ty.is_ref()) {
-                Some(ty) if cx.items.library_type_name(&ty.args[0]) == Some("Place") => {
-                    "name it `init`, to give each element its first value"
-                }
-                Some(ty) if ty.head == (Head::Ref { mutable: true }) && signature.params.len() == 1 => {
-                    &format!("name it `derive`, if it computes parameters from others; {PHASE_HELP}")
-                }
-                _ => PHASE_HELP,
-            };
-            let help = format!("remove `pub` to make it a helper. Otherwise: {otherwise}");
-            bail!(
-                function.span,
-                format!("`{}` is a top-level `pub fn`, but neither a phase nor `init`", function.name),
-                help
-            );
+            return Err(without_role(cx, id));
         }
         let mut arguments: Vec<Argument> = Vec::new();
+        let is_totals = |ty: &Ty| ty.is_ref() && holds_totals(cx, &ty.args[0]);
+        let before_totals = signature.params.iter().take_while(|ty| !is_totals(ty)).count();
         for (position, (ty, span)) in signature.params.iter().zip(parameter_spans(cx, id)).enumerate() {
             let argument = match ty.head {
                 Head::Ref { .. } if position == 0 => Argument::Kind,
+                Head::Ref { mutable: false } if is_totals(ty) => Argument::Totals,
+                Head::Ref { .. } if is_totals(ty) => {
+                    let help = "take them by `&`, in a struct that holds nothing else; a control function can `take` them";
+                    bail!(span, "a phase can only add to totals, and they are not part of its element", help);
+                }
                 Head::Ref { mutable } => match cx.items.library_type_name(&ty.args[0]) {
                     Some("Site") if !mutable => Argument::Site,
                     Some("Site" | "Place") => {
@@ -157,7 +166,7 @@ impl Roles {
                     None if mutable && shared.excludes(cx, &ty.args[0], position) => {
                         let name = cx.items.show(&ty.args[0]);
                         let help = format!(
-                            "take `&{name}`; keep what changes in the shared fields, and compute parameters in `derive`"
+                            "take `&{name}`; change parameters in a control function, `pub fn name(p: &mut {name})`"
                         );
                         bail!(
                             span,
@@ -166,10 +175,8 @@ impl Roles {
                         );
                     }
                     _ if mutable => Argument::Shared,
-                    // The parameters come last, and never have the type of the shared fields.
-                    _ if position == 1 && shared.includes(&ty.args[0], signature.params.len() > 2) => {
-                        Argument::Shared
-                    }
+                    // The parameters come after all but the totals, and never have the type of the shared fields.
+                    _ if position == 1 && shared.includes(&ty.args[0], before_totals > 2) => Argument::Shared,
                     _ => Argument::Params,
                 },
                 _ => bail!(span, "a phase takes each argument by reference", PHASE_HELP),
@@ -189,6 +196,7 @@ impl Roles {
             Argument::Kind => agree(cx, &mut self.kinds, ty, span, "one enum of kinds"),
             Argument::Shared => agree(cx, &mut self.shared, ty, span, "one type of shared fields"),
             Argument::Params => agree(cx, &mut self.params, ty, span, "one type of parameters"),
+            Argument::Totals => agree(cx, &mut self.totals, ty, span, "one type of totals"),
             Argument::Site => {
                 if let [kinds, shared, _] = &ty.args[..] {
                     self.record(cx, Argument::Kind, kinds, span)?;
@@ -299,54 +307,18 @@ impl Roles {
                 "take the shared fields as the second argument, or give the parameters their own type"
             );
         }
+        if let Some((totals, span)) = &self.totals {
+            cx.require(&Default::default(), &cx.plain_goal("Default", totals), *span).map_err(|mut cause| {
+                cause.help = "the totals start as `default` makes them: derive it or, for `Bins`, write `impl Default` with `Bins::new`".to_owned();
+                cause
+            })?;
+        }
         cx.require(&Default::default(), &cx.plain_goal("Default", &params), span).map_err(|mut cause| {
             let name = cx.items.show(&params);
             cause.help = format!("a `&{name}` argument is the parameters, which need `impl Default`, unless `init`, a `Site` or a `&mut` shows that it is the shared fields");
             cause
         })
     }
-}
-
-/// Says what is wrong with a `pub fn` that takes a struct where a phase takes its kind.
-fn refuse_struct_first(cx: &Context, id: FnId, params: &[Ty]) -> Result<()> {
-    let is_struct = |ty: &Ty| {
-        matches!(ty.head, Head::Adt(_)) && !cx.items.is_enum(ty) && cx.items.library_type_name(ty).is_none()
-    };
-    let Some(first) = params.first().filter(|ty| ty.is_ref() && is_struct(&ty.args[0])) else {
-        return Ok(());
-    };
-    let (function, name, span) =
-        (&cx.items.fns[id], cx.items.show(&first.args[0]), parameter_spans(cx, id)[0]);
-    // The parameters are what `init` or a phase takes last, and by plain reference.
-    let takes_it_last = |other: FnId| {
-        let (function, signature) = (&cx.items.fns[other], cx.signature(&cx.generic_instance(other)));
-        let last = signature.ok().filter(|own| own.params.len() > 1).and_then(|mut own| own.params.pop());
-        function.module == ROOT
-            && function.visibility.is_none()
-            && last == Some(first.args[0].clone().reference(false))
-    };
-    let is_mutable = first.head == Head::Ref { mutable: true };
-    if is_mutable && cx.own_functions().any(takes_it_last) {
-        let help = "name it `derive`, to compute parameters before the run; keep what changes from step to step in the shared fields";
-        unsupported!(
-            span,
-            "functions that take `&mut {name}`, and so change the parameters during a run,",
-            help
-        );
-    }
-    if cx.signature(&cx.generic_instance(id))?.result != Ty::unit() {
-        return Ok(());
-    }
-    let help = format!(
-        "add `pub enum Kind {{ Only }}`, and keep `{name}` as the shared fields: `pub fn {}(_: &Kind, me: &mut {name}, ..)`. If it is a helper, remove `pub`{}",
-        function.name,
-        if params.len() == 1 { "; if it computes parameters from others, name it `derive`" } else { "" }
-    );
-    bail!(
-        span,
-        "a phase first takes its element, which must be an enum of kinds, but `{name}` is a struct",
-        help
-    )
 }
 
 fn could_be_kinds(cx: &Context, ty: &Ty) -> bool {

@@ -3,11 +3,15 @@
 use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
+use manykind::bindings::item_name;
 use manykind::{Field, Measure, Model};
 
 use super::{Options, Probe};
 use crate::selection::{fields_under, is_under};
 use crate::shape_text;
+
+/// Of the parameters and totals under one path.
+const MAX_VALUES: usize = 4096;
 
 pub struct Column {
     /// It starts as a Rust name does, and has no comma or quote. So it needs no quoting, and is no formula.
@@ -33,7 +37,15 @@ pub fn columns(options: &Options, model: &Model, shape: &[usize]) -> Result<Vec<
             });
         }
     }
-    for (field, name) in components(model, &options.watch)? {
+    let mut fields = Vec::new();
+    for path in options.watch.iter().map(|path| path.trim()) {
+        let (globals, stem) = (globals(model, path)?, path.split('[').next().unwrap_or(path));
+        if globals.is_empty() || fields_under(model, &[stem]).is_ok() {
+            fields.push(path.to_owned());
+        }
+        columns.extend(globals);
+    }
+    for (field, name) in components(model, &fields)? {
         let mut add = |heading, graph: &str, measure| {
             columns.push(Column {
                 heading,
@@ -55,6 +67,32 @@ pub fn columns(options: &Options, model: &Model, shape: &[usize]) -> Result<Vec<
     }
     let mut seen = HashSet::new();
     columns.retain(|column| seen.insert(column.heading.clone()));
+    Ok(columns)
+}
+
+/// The values under a path of the parameters and the totals.
+fn globals(model: &Model, path: &str) -> Result<Vec<Column>> {
+    let parameters = model.parameters().into_iter().filter(|own| !own.table);
+    let parameters =
+        Vec::from_iter(parameters.map(|own| (own.name, own.default.shape().to_vec(), Measure::Parameter)));
+    let totals = model.totals().into_iter().map(|own| (own.name, own.shape, Measure::Total));
+    let (stem, mut columns) = (path.split('[').next().unwrap_or(path), Vec::new());
+    for (name, shape, measure) in
+        parameters.iter().cloned().chain(totals).filter(|own| is_under(&own.0, stem))
+    {
+        let is_ambiguous = measure == Measure::Total && parameters.iter().any(|own| own.0 == name);
+        let items = (0..shape.iter().product()).map(|item| item_name(&name, &shape, item));
+        for component in items.filter(|item| is_under(item, path)).take(MAX_VALUES + 1) {
+            let heading = if is_ambiguous { format!("total({component})") } else { component.clone() };
+            let graph = if is_ambiguous { format!("total {name}") } else { name.clone() };
+            columns.push(Column { heading, graph, component, measure });
+        }
+        ensure!(
+            columns.len() <= MAX_VALUES,
+            "--watch: `{path}` has more than {MAX_VALUES} values\n  = help: name some, as in `{}`, or save them all with --snapshots",
+            item_name(&name, &shape, 0)
+        );
+    }
     Ok(columns)
 }
 

@@ -116,7 +116,7 @@ impl Course<'_> {
             let (now, is_interrupted) = (self.simulation.steps_done(), host.is_interrupted());
             let is_due = |every: NonZeroU64| now % every == 0;
             let is_steady = self.steady.as_mut().map_or(Ok(false), |own| own.look(self.simulation))?;
-            let is_last = is_steady || now == self.goal;
+            let is_last = is_steady || now == self.goal || self.simulation.stopped().is_some();
             let is_checkpoint = now > self.first && self.checkpoints.every.is_some_and(is_due);
             let is_snapshot = self.outputs.snapshots.as_ref().is_some_and(|own| is_due(own.every));
             // A state that has blown up must not replace a checkpoint.
@@ -226,8 +226,14 @@ impl Course<'_> {
         self.checkpoints.save_anywhere(self.simulation, host)
     }
 
-    /// With `until_steady`, says why the run ended. Reaching the last step first is an error.
+    /// Says why the run ended, if the model or `until_steady` had a say. With that, reaching the last step is an error.
     pub fn verdict(&self) -> Result<Option<String>> {
+        if let Some(control) = self.simulation.stopped() {
+            return Ok(Some(format!(
+                "`{control}` ended the run after {} steps",
+                self.simulation.steps_done()
+            )));
+        }
         self.steady.as_ref().map(|steady| steady.verdict(self.simulation.steps_done())).transpose()
     }
 

@@ -111,6 +111,9 @@ impl<'a> Frame<'a> {
                     });
                     return Err(Exit::Fault((*fault, shown)));
                 }
+                &Stmt::Update { target, component, row, value, .. } => {
+                    world(Op::Update(target), [component, row, value].map(|own| self.get(own)));
+                }
                 // Only later passes make these.
                 Stmt::Report { .. } | Stmt::Write { .. } | Stmt::Put { .. } => {}
             }

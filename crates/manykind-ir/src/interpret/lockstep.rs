@@ -155,6 +155,7 @@ impl Group<'_> {
                 Stmt::Store { local, component, value } => {
                     lanes(active).for_each(|lane| self.frames[lane].store(local, component, value));
                 }
+                Stmt::Update { .. } => cost += phase.function.cost(std::slice::from_ref(stmt)),
                 _ => {
                     self.spend(std::mem::take(&mut cost), active);
                     active = self.control_flow(stmt, active);

@@ -60,7 +60,7 @@ impl<'a> Loops<'a> {
         walk(&self.slice, &mut |stmt| {
             can_differ |= matches!(*stmt, Stmt::Let(value) if matches!(
                 self.function[value].op,
-                Op::Near | Op::Inside | Op::Random | Op::Input(Input::Index | Input::Pos(_))
+                Op::Near | Op::Inside | Op::Random | Op::Draw | Op::Input(Input::Index | Input::Pos(_))
             ));
         });
         can_differ
@@ -204,6 +204,7 @@ impl<'a, 'f, Weigh: Fn(&Stmt) -> f64> Thread<'a, 'f, Weigh> {
                     }
                 }
                 Stmt::Break(label) => return Err(Some(label)),
+                Stmt::Update { .. } => {}
                 _ => return Err(None),
             }
         }

@@ -41,7 +41,10 @@ impl<State: Fn(Slot, usize) -> u64> World<'_, State> {
             Op::Random => {
                 philox::random(inputs.seed, element as u64, self.step, args[0] as u32).to_bits().into()
             }
-            // Only later passes make the rest.
+            Op::Draw => {
+                philox::draw(inputs.seed, element as u64, self.step, args.map(|own| own as u32)).into()
+            }
+            // The rest are about totals, or only later passes make them.
             _ => 0,
         }
     }

@@ -115,6 +115,10 @@ impl<'a> Expr<'a> {
         self.unary(Op::Bitcast, self.pick(Scalar::F32, Scalar::F64))
     }
 
+    pub fn cast(self, ty: Scalar) -> Self {
+        if ty == self.ty { self } else { self.unary(Op::Cast, ty) }
+    }
+
     pub fn abs(self) -> Self {
         self.unary(Op::Abs, self.ty)
     }

@@ -92,10 +92,9 @@ pub(super) const ATANH: Polynomial = Polynomial {
 
 /// `sin(r) = r + r^3 P(r^2)`.
 ///
-/// - `f32`: on [0, 0.683], within 2^-27.4
 /// - `f64`: on [0, 0.617], within 2^-57.9
 pub(super) const SIN: Polynomial = Polynomial {
-    f32: &[-0.166666503, 0.008331895, -0.00019480386],
+    f32: &[],
     f64: &[
         -0.1666666666666663,
         0.008333333333322104,
@@ -108,10 +107,9 @@ pub(super) const SIN: Polynomial = Polynomial {
 
 /// `cos(r) = 1 - r^2 / 2 + r^4 P(r^2)`.
 ///
-/// - `f32`: on [0, 0.683], within 2^-32.2
 /// - `f64`: on [0, 0.617], within 2^-64.0
 pub(super) const COS: Polynomial = Polynomial {
-    f32: &[0.041666638, -0.0013886955, 2.4393236e-05],
+    f32: &[],
     f64: &[
         0.041666666666666595,
         -0.0013888888888873036,

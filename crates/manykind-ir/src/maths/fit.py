@@ -46,12 +46,14 @@ def single(value: mpf) -> float:
 
 
 def emit(name: str, identity: str, target: Curve, weight: Curve, single_fit: Fit, double_fit: Fit) -> None:
-    """Prints one constant. Each fit is `(low, high, terms)`."""
+    """Prints one constant. Each fit is `(low, high, terms)`, and a type with no terms has none."""
     print(f"\n/// `{identity}`.\n///")
     fields = []
     for ty, literal, (low, high, terms) in [("f32", single, single_fit), ("f64", float, double_fit)]:
-        coefficients, error = remez(target, weight, mpf(low), mpf(high), terms)
-        print(f"/// - `{ty}`: on [{low}, {high}], within 2^{float(log(error, 2)):.1f}")
+        coefficients: list[mpf] = []
+        if terms:
+            coefficients, error = remez(target, weight, mpf(low), mpf(high), terms)
+            print(f"/// - `{ty}`: on [{low}, {high}], within 2^{float(log(error, 2)):.1f}")
         fields.append(f"{ty}: &[{', '.join(str(literal(c)) for c in coefficients)}]")
     print(f"pub(super) const {name}: Polynomial = Polynomial {{ {', '.join(fields)} }};")
 
@@ -96,12 +98,13 @@ emit(
     (0, 0.02944, 8),
 )
 # Both reach past (pi / 4)^2, as the quadrant of a large argument comes from a rounded 2 / pi.
+# `f32` has its own, in trig.rs.
 emit(
     "SIN",
     "sin(r) = r + r^3 P(r^2)",
     lambda z: (sin(sqrt(z)) / sqrt(z) - 1) / z,
     lambda z: z * sqrt(z) / sin(sqrt(z)),
-    (0, 0.683, 3),
+    (0, 0, 0),
     (0, 0.617, 6),
 )
 emit(
@@ -109,6 +112,6 @@ emit(
     "cos(r) = 1 - r^2 / 2 + r^4 P(r^2)",
     lambda z: (cos(sqrt(z)) - 1 + z / 2) / z**2,
     lambda z: z**2 / cos(sqrt(z)),
-    (0, 0.683, 3),
+    (0, 0, 0),
     (0, 0.617, 6),
 )

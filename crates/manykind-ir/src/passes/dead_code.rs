@@ -138,7 +138,7 @@ impl Walker<'_> {
                 live.clear();
                 true
             }
-            Stmt::Report { .. } | Stmt::Write { .. } | Stmt::Put { .. } => true,
+            Stmt::Report { .. } | Stmt::Write { .. } | Stmt::Put { .. } | Stmt::Update { .. } => true,
         };
         if needed {
             self.function.operands(stmt, |value| self.used.insert(value.index()));

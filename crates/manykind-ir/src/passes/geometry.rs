@@ -1,12 +1,13 @@
 //! Turns positions, neighbours and random numbers into integer arithmetic, once for every device.
 
 use super::{optimise, rewrite};
+use crate::philox::{PHASE_SHIFT, STEP_SHIFT};
 use crate::{Builder, Edge, Function, Input, Inst, Memory, Model, Op, Scalar, Value};
 
 /// The host wraps constant offsets up to this size. Each takes a kernel argument, and those are limited.
 const REDUCED_BY_HOST: u32 = 32;
 
-/// Removes every `Pos`, `Near`, `Inside` and `Random`. Element and row indices get the type `index`: `U64`, or `U32`
+/// Removes every `Pos`, `Near`, `Inside`, `Random` and `Draw`. Element and row indices get the type `index`: `U64`, or `U32`
 /// if all are below 2^31. A masked function stays masked.
 pub fn lower_geometry(function: &Function, model: &Model, index: Scalar) -> Function {
     let lowered = rewrite(function, |builder, _, inst| Geometry { builder, model, index }.lower(inst));
@@ -27,6 +28,7 @@ impl Geometry<'_> {
             Op::Near => self.near(inst.args()),
             Op::Inside => self.inside(inst.args()),
             Op::Random => self.random(inst.args()[0]),
+            Op::Draw => self.draw(inst.args()),
             Op::Load(Memory::Other(_) | Memory::Column(_) | Memory::Labels) => {
                 let element = self.builder.cast(inst.args()[1], self.index);
                 self.builder.emit(inst.op, inst.ty, &[inst.args()[0], element])
@@ -165,12 +167,35 @@ impl Geometry<'_> {
     }
 
     fn random(&mut self, stream: Value) -> Value {
+        let salt = self.builder.number(Scalar::U32, 0);
+        let ([first, ..], b) = (self.philox(stream, salt), &mut *self.builder);
+        let top = b.apply_number(Op::Shr, first, 8);
+        let top = b.cast(top, Scalar::I32);
+        let top = b.cast(top, Scalar::F32);
+        b.apply_number(Op::Div, top, 1 << 24)
+    }
+
+    fn draw(&mut self, args: &[Value]) -> Value {
+        let b = &mut *self.builder;
+        let step = b.input(Input::Step, Scalar::U64);
+        let [_, late] = words(b, step);
+        let parts = [(args[1], PHASE_SHIFT), (late, STEP_SHIFT)];
+        let parts = parts.map(|(part, shift)| b.apply_number(Op::Shl, part, shift.into()));
+        let salt = b.apply(Op::Or, &parts);
+        let (block, b) = (self.philox(args[0], salt), &mut *self.builder);
+        (1..block.len()).fold(block[0], |earlier, word| {
+            let is_wanted = b.apply_number(Op::Eq, args[2], word as i128);
+            b.apply(Op::Select, &[is_wanted, block[word], earlier])
+        })
+    }
+
+    fn philox(&mut self, last: Value, salt: Value) -> [Value; 4] {
         let index = self.flat_index(Scalar::U64);
         let b = &mut *self.builder;
         let (seed, step) = (b.input(Input::Seed, Scalar::U64), b.input(Input::Step, Scalar::U64));
         let [low, high] = words(b, index);
         let high = if self.index == Scalar::U32 { b.number(Scalar::U32, 0) } else { high };
-        let mut counter = [low, high, b.cast(step, Scalar::U32), stream];
+        let mut counter = [low, b.apply(Op::Or, &[high, salt]), b.cast(step, Scalar::U32), last];
         let mut key = words(b, seed);
         for _ in 0..crate::philox::ROUNDS {
             let mut next = counter;
@@ -184,10 +209,7 @@ impl Geometry<'_> {
             }
             counter = next;
         }
-        let top = b.apply_number(Op::Shr, counter[0], 8);
-        let top = b.cast(top, Scalar::I32);
-        let top = b.cast(top, Scalar::F32);
-        b.apply_number(Op::Div, top, 1 << 24)
+        counter
     }
 }
 

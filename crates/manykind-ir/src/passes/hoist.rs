@@ -1,9 +1,13 @@
 //! Hoists arithmetic that depends only on parameters and the shape, so that it runs once and not per element.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
 use super::rewrite;
-use crate::{Function, Input, Inputs, Inst, Memory, Op, Stmt, Value, evaluate, walk};
+use crate::{
+    Builder, Function, Global, Input, Inputs, Inst, Memory, Model, Op, Scalar, Stmt, Value, evaluate, walk,
+};
 
 /// A kernel loads each hoisted result, so only work that costs more than a load is hoisted.
 const WORTH_A_LOAD: f64 = 3.0;
@@ -33,6 +37,12 @@ pub(super) fn uniform_costs(function: &Function) -> Vec<Option<f64>> {
         });
     }
     costs
+}
+
+/// Whether `load` is of a parameter's component that exists.
+fn has_item(builder: &Builder, model: &Model, load: Inst) -> bool {
+    let Op::Load(Memory::Param(param)) = load.op else { return false };
+    builder.known(load.args()[0]).is_some_and(|own| own < model.params[param.index()].default.len() as u64)
 }
 
 impl Hoisted {
@@ -67,6 +77,51 @@ impl Hoisted {
             self.insts.push(inst);
             Value::new(self.insts.len() - 1)
         })
+    }
+
+    /// Appends to `function` the work on the results that `users` read, and that depend on a parameter that changes.
+    pub fn redo_after<'a>(
+        &self,
+        function: &Function,
+        model: &Model,
+        users: impl Iterator<Item = &'a Function>,
+    ) -> Function {
+        let (changing, (mut builder, body)) = (model.changing(), Builder::resume(function.clone()));
+        body.into_iter().for_each(|stmt| builder.push(stmt));
+        let (mut values, mut changes): (Vec<Value>, Vec<bool>) = Default::default();
+        let place = [builder.component(0), builder.number(Scalar::U64, 0)];
+        for old in &self.insts {
+            let inst = old.map(|arg| values[arg.index()]);
+            let is_changing =
+                matches!(old.op, Op::Load(Memory::Param(param)) if changing.contains(&param.index()));
+            changes.push(is_changing || old.args().iter().any(|arg| changes[arg.index()]));
+            values.push(match inst.op {
+                Op::Load(Memory::Param(param)) if is_changing && has_item(&builder, model, inst) => builder
+                    .emit(Op::Load(Memory::Setting(param.index())), inst.ty, &[inst.args()[0], place[1]]),
+                _ => Self::emit_safely(&mut builder, model, inst),
+            });
+        }
+        let number =
+            |inst: &Inst| if let Op::Input(Input::Hoisted(own)) = inst.op { Some(own) } else { None };
+        for number in BTreeSet::from_iter(users.flat_map(Function::computed).filter_map(number)) {
+            let result = self.results[number].index();
+            if changes[result] {
+                builder.update(Global::Hoisted(number), place, values[result]);
+            }
+        }
+        builder.finish()
+    }
+
+    /// One instruction of the work, for a device. Its checks have stayed in the phase, which then does not use the result.
+    pub fn emit_safely(builder: &mut Builder, model: &Model, inst: Inst) -> Value {
+        match (inst.op, inst.args()) {
+            (Op::Load(_), _) if !has_item(builder, model, inst) => builder.constant(inst.ty, 0),
+            (Op::Div | Op::Rem, &[dividend, divisor]) if inst.ty.is_integer() => {
+                let divisor = builder.safe_divisor(dividend, divisor);
+                builder.apply(inst.op, &[dividend, divisor])
+            }
+            _ => builder.inst(inst),
+        }
     }
 
     /// The instructions, whose operands are positions in that list, and the position of each [`Input::Hoisted`].

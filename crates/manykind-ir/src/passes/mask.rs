@@ -123,11 +123,9 @@ impl<'a> Masker<'a> {
                 self.copy.builder.push(Stmt::Report { when, fault, shown });
                 self.stop_lanes(0);
             }
-            Stmt::Report { .. } | Stmt::Write { .. } | Stmt::Put { .. } => {
+            Stmt::Report { .. } | Stmt::Write { .. } | Stmt::Put { .. } | Stmt::Update { .. } => {
                 let (mut new, running) = (stmt.without_bodies(|value| self.copy.get(value)), self.running());
-                if let Stmt::Report { when, .. } | Stmt::Write { when, .. } | Stmt::Put { when, .. } =
-                    &mut new
-                {
+                if let Some(when) = new.when_mut() {
                     *when = self.copy.builder.apply(Op::And, &[running, *when]);
                 }
                 self.copy.builder.push(new);
@@ -157,7 +155,9 @@ impl<'a> Masker<'a> {
             Op::Load(memory) => {
                 args[0] = self.component(given[0]);
                 // A neighbour is in range whatever the offset is.
-                if matches!(memory, Memory::Column(_) | Memory::Other(_)) && old[given[1]].op != Op::Near {
+                if matches!(memory, Memory::Column(_) | Memory::Other(_) | Memory::Total(_))
+                    && old[given[1]].op != Op::Near
+                {
                     args[1] = self.guarded(given[1], self.facts.varying.value(given[1]), 0);
                 }
             }

@@ -92,7 +92,11 @@ impl Simplifier<'_> {
                 }
                 return Flow::Leaves;
             }
-            Stmt::Fault { .. } | Stmt::Report { .. } | Stmt::Write { .. } | Stmt::Put { .. } => {
+            Stmt::Fault { .. }
+            | Stmt::Report { .. }
+            | Stmt::Write { .. }
+            | Stmt::Put { .. }
+            | Stmt::Update { .. } => {
                 return self.effect(stmt);
             }
         }
@@ -105,10 +109,8 @@ impl Simplifier<'_> {
         if let Stmt::Write { slots, .. } = &mut new {
             slots.retain(|&(slot, value)| builder[value].op != Op::Input(Input::Own(slot)));
         }
-        match new {
-            Stmt::Report { when, .. } | Stmt::Write { when, .. } | Stmt::Put { when, .. }
-                if builder.known(when) == Some(0) => {}
-            _ => builder.push(new),
+        if new.when_mut().is_none_or(|when| builder.known(*when) != Some(0)) {
+            builder.push(new);
         }
         if matches!(stmt, Stmt::Fault { .. }) { Flow::Leaves } else { Flow::Continues }
     }
@@ -300,7 +302,9 @@ impl Simplifier<'_> {
         let mut found = false;
         walk(body, &mut |stmt| {
             found |= match *stmt {
-                Stmt::Store { component, .. } => old.constant(component).is_none(),
+                Stmt::Store { component, .. } | Stmt::Update { component, .. } => {
+                    old.constant(component).is_none()
+                }
                 Stmt::Let(value) => match old[value].op {
                     Op::Load(Memory::Own(_)) => false,
                     Op::Load(_) => old.constant(old[value].args()[0]).is_none(),

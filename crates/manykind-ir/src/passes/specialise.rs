@@ -10,7 +10,7 @@ use super::copies::read_originals;
 use super::families::families;
 use super::flatten::flatten;
 use super::reroll::reroll;
-use super::{Hoisted, Rounding, optimise};
+use super::{Hoisted, Rounding, inline_routines, optimise};
 use crate::{
     Builder, Effects, FieldId, Function, Input, LightStencils, LocalId, Memory, Model, Op, Phase, Scalar,
     Slot, Stmt, Value, walk, walk_mut,
@@ -22,6 +22,10 @@ pub struct Program {
     pub init: Function,
     /// For each phase, a function per kind.
     pub phases: Vec<Vec<Function>>,
+    /// Each ends with the hoisted work that the phases up to the next one need afresh.
+    pub controls: Vec<Function>,
+    /// The same for the phases before the first, if they need any.
+    pub first_hoisting: Option<Function>,
     pub hoisted: Hoisted,
     /// Whether [`crate::inline_late_routines`] is still to be applied to each function.
     pub has_late_routines: bool,
@@ -64,8 +68,18 @@ impl Program {
         // `init` runs once, and the kinds that it picks must not depend on the maths mode.
         let unfused = Rounding { own_routines: rounding.own_routines, ..Rounding::default() };
         let init = unfused.after_hoisting(&specialise(model, &model.init, None), &model.lookups);
+        // These run in one thread, so they are not worth rounding in another way.
+        let with_hoisting = |function: &Function, controls: usize| {
+            let users = phases[model.phases_after(controls)].iter().flatten();
+            inline_routines(&optimise(&hoisted.redo_after(function, model, users), &model.lookups))
+        };
+        let controls =
+            model.controls.iter().zip(1..).map(|(own, count)| with_hoisting(&own.optimised, count));
+        let first_hoisting = (!model.controls.is_empty()).then(|| with_hoisting(&Function::default(), 0));
         Self {
             init,
+            controls: controls.collect(),
+            first_hoisting: first_hoisting.filter(|function| function.size() > 0),
             phases,
             hoisted,
             has_late_routines: rounding.own_routines,
@@ -97,6 +111,7 @@ impl Program {
         self.effects[phase].iter().flat_map(|kind| kind.reads.union(&kind.writes)).map(|slot| slot.field)
     }
 
+    /// Whether a phase can.
     pub fn can_fault(&self) -> bool {
         self.effects.iter().flatten().any(|effects| effects.can_fault)
     }

@@ -107,6 +107,7 @@ impl Converter<'_> {
                     }
                 }
                 Stmt::Loop { .. } => return Err("has a loop"),
+                Stmt::Update { .. } => return Err("adds to a total"),
                 Stmt::Put { .. } | Stmt::Report { .. } => return Err(LONG),
             }
         }
@@ -169,6 +170,7 @@ impl Converter<'_> {
                 return self.load_other(field, inst.args()[0], inst.args()[1], 0);
             }
             Op::Load(Memory::Own(_)) => return Err(LONG),
+            Op::Load(Memory::Total(_)) => return Err("reads bins"),
             Op::Load(Memory::Local(local)) => {
                 let mut found = None;
                 for (item, is_meant) in self.items(local, inst.args()[0])? {
@@ -188,21 +190,12 @@ impl Converter<'_> {
                 let is_inside = b.apply(Op::Lt, &[args[1], rows]);
                 args[1] = self.select(is_inside, args[1], first);
             }
-            Op::Div | Op::Rem if inst.ty.is_integer() => args[1] = self.safe_divisor(args[0], args[1]),
+            Op::Div | Op::Rem if inst.ty.is_integer() => {
+                args[1] = self.builder.safe_divisor(args[0], args[1])
+            }
             _ => {}
         }
         Ok(self.builder.emit(inst.op, inst.ty, &args))
-    }
-
-    fn safe_divisor(&mut self, dividend: Value, divisor: Value) -> Value {
-        let (ty, b) = (self.builder[divisor].ty, &mut self.builder);
-        let (mut traps, one) = (b.apply_number(Op::Eq, divisor, 0), b.number(ty, 1));
-        if ty.is_signed() {
-            let both = [b.apply_number(Op::Eq, dividend, ty.range().0), b.apply_number(Op::Eq, divisor, -1)];
-            let overflows = b.apply(Op::And, &both);
-            traps = b.apply(Op::Or, &[traps, overflows]);
-        }
-        self.select(traps, one, divisor)
     }
 
     /// A choice of offsets becomes a choice of values.

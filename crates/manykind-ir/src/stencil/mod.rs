@@ -42,6 +42,9 @@ pub struct LightStencils {
 impl LightStencils {
     /// Whether it succeeds does not depend on how `phases` round. The error says why not.
     pub(crate) fn new(model: &Model, phases: &[Vec<Function>]) -> Result<Self, String> {
+        if let Some(control) = model.controls.first() {
+            return Err(format!("the control function `{}` must wait for the whole grid", control.name));
+        }
         let longest = |kinds: &[Function]| kinds.iter().map(Function::code_size).fold(0.0, f64::max);
         let distinct = |kinds: &[Function]| {
             BTreeSet::from_iter(families(kinds)).iter().map(|&kind| kinds[kind].code_size()).sum()

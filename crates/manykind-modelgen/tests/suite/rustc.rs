@@ -9,8 +9,8 @@ use std::process::Command;
 /// An early error, as in a name, can keep rustc from looking for later ones anywhere in the batch.
 pub fn errors(sources: &[&str]) -> Vec<Vec<String>> {
     let folder = tempfile::tempdir().unwrap();
-    let prelude = Path::new(env!("CARGO_MANIFEST_DIR")).join("../manykind/src/prelude.rs");
-    fs::copy(prelude, folder.path().join("prelude.rs")).unwrap();
+    let prelude = Path::new(env!("CARGO_MANIFEST_DIR")).join("../manykind/src/prelude");
+    std::os::unix::fs::symlink(prelude, folder.path().join("prelude")).unwrap();
     let mut root = "#![allow(warnings, arithmetic_overflow, unconditional_panic)]
         extern crate self as manykind;
         pub mod prelude;"

@@ -4,13 +4,15 @@ use std::collections::{BTreeSet, HashMap};
 use std::num::NonZeroU64;
 
 use manykind_codegen::Reduction;
-use manykind_ir::{Array, FieldId, Slot};
+use manykind_ir::{Array, FieldId, Inputs, Scalar, Slot, TotalId};
+use manykind_plan::Buffer;
 
 use super::finite::{Check, float_sweeps};
-use super::query::{Query, Reducer};
+use super::query::{Query, Reducer, Subject};
 use super::sweep::{Listed, Output, StateAt, Sweep, Tables};
 use super::{NotFiniteCount, Sample, State};
 use crate::device::{Launch, Memory, Operation};
+use crate::globals::place_of_setting;
 use crate::resources::{Pass, upload};
 use crate::view::StridedView;
 use crate::{Engine, Error, Result, fields};
@@ -122,7 +124,10 @@ pub fn step_watched(engine: &mut Engine, first: u64, steps: u64) -> Result<()> {
 fn first_failure(engine: &Engine, stepped: Result<()>, stop: u64) -> Result<(u64, Result<()>)> {
     let reached = match &stepped {
         Ok(()) => stop,
-        Err(Error::Fault(fault)) => fault.during.map_or(0, |during| during.0),
+        // The step that `Flow::Stop` ends counts as done.
+        Err(Error::Fault(fault)) => fault
+            .during
+            .map_or(0, |during| during.0 + u64::from(Some(fault.site) == engine.code().config.model.stop)),
         Err(_) => return stepped.map(|()| (stop, Ok(()))),
     };
     Ok(match engine.reductions.check.finding(engine)?.filter(|found| found.steps_done <= reached) {
@@ -135,14 +140,32 @@ fn views_of(engine: &Engine, slot: Slot) -> Vec<StridedView> {
     StridedView::all_of(&engine.code().config, engine.stats(), slot)
 }
 
+/// A parameter or a total has one for each of its words.
+fn views_of_subject(engine: &Engine, subject: Subject) -> Vec<StridedView> {
+    let config = &engine.code().config;
+    match subject {
+        Subject::Slot(slot) => views_of(engine, slot),
+        Subject::Parameter(number, component) => {
+            let ((buffer, start), ty) = (place_of_setting(config, number), config.model.setting(number).ty);
+            vec![StridedView::single((buffer, start + component * ty.size()), ty)]
+        }
+        Subject::Total(id, index) => {
+            let width = config.model.totals[id.index()].width();
+            let words = config.totals.place(id).words.clone().skip(index * width).take(width);
+            words.map(|word| StridedView::single((Buffer::Totals, 8 * word), Scalar::U64)).collect()
+        }
+    }
+}
+
 fn sweeps_for(engine: &Engine, query: &Query) -> Result<Vec<Sweep>> {
     let (mut sweeps, mut probes, mut pooled) = (Vec::new(), Vec::new(), Vec::new());
-    for (&(slot, reducer), &column) in &query.reducers {
-        for view in views_of(engine, slot) {
+    for (&(subject, reducer), &column) in &query.reducers {
+        for (view, nth) in views_of_subject(engine, subject).into_iter().zip(0..) {
             let (label, listed) = (column as u64, Listed::from(view));
             match reducer {
                 Reducer::Probe(from) if view.pool.is_some() => pooled.push(Listed { from, label, ..listed }),
                 Reducer::Probe(from) => probes.push(Listed { from, label, ..listed }),
+                Reducer::Words => probes.push(Listed { label: label + 2 * nth, ..listed }),
                 Reducer::Tally => sweeps.push(Sweep { column, ..Sweep::over(Reduction::Tally, listed) }),
                 Reducer::Counts(width) => {
                     sweeps.push(Sweep { column, width, ..Sweep::over(Reduction::Count, listed) })
@@ -207,6 +230,18 @@ fn fill_row(engine: &mut Engine, sweeps: &[Sweep], row_words: usize, now: u64) -
 }
 
 impl State for Engine {
+    fn inputs(&self) -> &Inputs {
+        &self.resources.inputs
+    }
+
+    fn set_inputs(&mut self, inputs: Inputs) -> Result<()> {
+        self.replace_inputs(inputs)
+    }
+
+    fn read_total(&self, id: TotalId) -> Result<Vec<u64>> {
+        self.total(id)
+    }
+
     fn read_fields(&self, fields: &[FieldId]) -> Result<Vec<Array>> {
         fields::read(self, fields)
     }
@@ -225,7 +260,7 @@ impl State for Engine {
         if let Some(rows) = LOG_WORDS.checked_div(query.row_words).map(|rows| rows.max(1)) {
             let memory = self.device.allocate(8 * (1 + rows * query.row_words), 0)?;
             let (sweeps, every, rows) = (sweeps_for(self, &query)?, every.get(), rows as u64);
-            let probed = |&(_, reducer): &(Slot, Reducer)| {
+            let probed = |&(_, reducer): &(Subject, Reducer)| {
                 if let Reducer::Probe(element) = reducer { Some(element as u64) } else { None }
             };
             let elements =

@@ -5,15 +5,16 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use manykind_ir::{Array, FieldId, Inputs, Interpreter, Model, Slot};
+use manykind_ir::{Array, FieldId, Inputs, Interpreter, Model, Slot, TotalId};
 
-use super::query::{Query, Reducer};
+use super::query::{Query, Reducer, Subject};
 use super::{NotFinite, NotFiniteCount, Sample, State, tally};
 use crate::{Error, Result};
 
 pub struct Interpreted {
     model: Arc<Model>,
     interpreter: Interpreter,
+    inputs: Inputs,
     watched: Option<(Query, NonZeroU64)>,
     samples: Vec<Sample>,
     checked: Vec<Slot>,
@@ -21,18 +22,22 @@ pub struct Interpreted {
 }
 
 impl Interpreted {
-    pub fn new(model: Arc<Model>, interpreter: Interpreter) -> Self {
+    pub fn new(model: Arc<Model>, interpreter: Interpreter, inputs: Inputs) -> Self {
         let (samples, checked, earlier) = Default::default();
-        Self { model, interpreter, watched: None, samples, checked, earlier }
+        Self { model, interpreter, inputs, watched: None, samples, checked, earlier }
     }
 
-    pub fn step(&mut self, inputs: &Inputs, first: u64, steps: u64) -> Result<()> {
+    /// As [`crate::Engine::step_watched`].
+    pub fn step(&mut self, first: u64, steps: u64) -> Result<()> {
         for step in first..first.saturating_add(steps) {
-            self.interpreter.step(inputs, step).map_err(Error::Fault)?;
+            let outcome = match self.interpreter.step(&mut self.inputs, step) {
+                Err(fault) if Some(fault.site) != self.model.stop => return Err(Error::Fault(fault)),
+                outcome => outcome.map_err(Error::Fault),
+            };
             if let Some((query, _)) = self.watched.as_ref().filter(|watched| (step + 1) % watched.1 == 0) {
                 self.samples.push(self.sample(query, step + 1));
             }
-            self.check(&self.checked, step + 1)?;
+            self.check(&self.checked, step + 1).and(outcome)?;
         }
         Ok(())
     }
@@ -48,13 +53,27 @@ impl Interpreted {
 
     fn sample(&self, query: &Query, now: u64) -> Sample {
         let mut row = vec![0; query.row_words];
-        for (&(slot, reducer), &column) in &query.reducers {
+        for (&(subject, reducer), &column) in &query.reducers {
+            let slot = match subject {
+                Subject::Slot(slot) => slot,
+                Subject::Parameter(number, component) => {
+                    row[column + 1] = self.inputs.setting(number).bits(component);
+                    continue;
+                }
+                Subject::Total(id, index) => {
+                    let width = self.model.totals[id.index()].width();
+                    let words = self.interpreter.totals[id.index()][index * width..][..width].iter();
+                    row[column..].chunks_mut(2).zip(words).for_each(|(pair, &word)| pair[1] = word);
+                    continue;
+                }
+            };
             let (ty, values, words) = (self.model.slot_type(slot), self.values(slot), &mut row[column..]);
             let present = values.iter().flatten();
             match reducer {
                 Reducer::Probe(at) => {
                     words[..2].copy_from_slice(&values[at].map_or([0, 0], |bits| [1, bits]))
                 }
+                Reducer::Words => {}
                 Reducer::Tally => present.for_each(|&bits| tally::add(words, ty, bits)),
                 Reducer::Counts(width) => {
                     present.filter(|&&bits| bits < width as u64).for_each(|&bits| words[bits as usize] += 1);
@@ -79,6 +98,21 @@ impl Interpreted {
 }
 
 impl State for Interpreted {
+    fn inputs(&self) -> &Inputs {
+        &self.inputs
+    }
+
+    fn set_inputs(&mut self, inputs: Inputs) -> Result<()> {
+        self.inputs = inputs;
+        Ok(())
+    }
+
+    fn read_total(&self, id: TotalId) -> Result<Vec<u64>> {
+        let mut words = self.interpreter.totals[id.index()].clone();
+        self.model.totals[id.index()].normalise(&mut words);
+        Ok(words)
+    }
+
     fn read_fields(&self, fields: &[FieldId]) -> Result<Vec<Array>> {
         Ok(fields.iter().map(|&field| self.interpreter.read(field)).collect())
     }

@@ -10,15 +10,15 @@ mod tally;
 use std::fmt;
 use std::num::NonZeroU64;
 
-use manykind_ir::{Array, FieldId, Scalar, Slot};
+use manykind_ir::{Array, FieldId, Inputs, Scalar, Slot, TotalId};
 
 use crate::Result;
 pub(crate) use compiled::{Reductions, step_watched};
 pub use interpreted::Interpreted;
-pub use query::Query;
+pub use query::{Query, Subject};
 pub(crate) use sweep::StateAt;
 
-/// What to find out about a field.
+/// What to find out about a field, or that the name is of something else.
 ///
 /// Only the elements that have the field count. If any of them is NaN, so are the sum, the least and the greatest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +33,10 @@ pub enum Measure {
     Max,
     /// How many elements hold this variant, of `kind` or another enum.
     Count(usize),
+    /// The value of a parameter, or of one item of it.
+    Parameter,
+    /// What a total, or one item of it, holds. There is none while a `Max` or a `Min` is empty.
+    Total,
 }
 
 /// A `bool` is 0 or 1, and a variant is its number.
@@ -116,6 +120,12 @@ impl NotFiniteCount {
 
 /// The state of a run, on any device. `now` is the number of steps done.
 pub trait State {
+    /// As the last steps of the run have left them.
+    fn inputs(&self) -> &Inputs;
+    /// Changes the seed, the parameters or the tables. The shape stays.
+    fn set_inputs(&mut self, inputs: Inputs) -> Result<()>;
+    /// Its words, which are the same for equal totals.
+    fn read_total(&self, id: TotalId) -> Result<Vec<u64>>;
     /// The components of each field, for each element that has it, in grid order.
     fn read_fields(&self, fields: &[FieldId]) -> Result<Vec<Array>>;
     fn write_field(&mut self, field: FieldId, values: &Array) -> Result<()>;

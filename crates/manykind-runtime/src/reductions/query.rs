@@ -3,10 +3,20 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use manykind_ir::{Model, Scalar, Slot};
+use manykind_ir::{Model, Scalar, Slot, TotalId};
 
 use super::tally::{self, TALLY_WORDS};
 use super::{Measure, Sample, Value};
+
+/// What is measured.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Subject {
+    Slot(Slot),
+    /// The number of a parameter, and one of its components.
+    Parameter(usize, usize),
+    /// With the flat index of one of its values.
+    Total(TotalId, usize),
+}
 
 /// One reduction, which fills some words of a zeroed row. Several measures may read its result.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,52 +26,71 @@ pub(super) enum Reducer {
     Tally,
     /// A count for each of this many variants.
     Counts(usize),
+    /// What a probe gives, for each word of a parameter or a total.
+    Words,
 }
 
 pub struct Query {
     model: Arc<Model>,
     /// Each with the first of its words.
-    measures: Vec<(Slot, Measure, usize)>,
-    pub(super) reducers: BTreeMap<(Slot, Reducer), usize>,
+    measures: Vec<(Subject, Measure, usize)>,
+    pub(super) reducers: BTreeMap<(Subject, Reducer), usize>,
     pub(super) row_words: usize,
 }
 
 impl Query {
     /// Each element and variant must exist.
-    pub fn new(model: Arc<Model>, measures: &[(Slot, Measure)]) -> Self {
+    pub fn new(model: Arc<Model>, measures: &[(Subject, Measure)]) -> Self {
         let (mut reducers, mut row_words) = (BTreeMap::new(), 0);
-        let mut place = |&(slot, measure): &(Slot, Measure)| {
-            let variants = model.field(slot.field).leaf.variants.as_ref().map_or(0, Vec::len);
-            let (reducer, words) = match measure {
-                Measure::At(element) => (Reducer::Probe(element), 2),
-                Measure::Sum | Measure::Min | Measure::Max => (Reducer::Tally, TALLY_WORDS),
-                Measure::Count(_) => (Reducer::Counts(variants), variants),
+        let mut place = |&(subject, measure): &(Subject, Measure)| {
+            let (reducer, words) = match (subject, measure) {
+                (Subject::Parameter(..), _) => (Reducer::Words, 2),
+                (Subject::Total(id, _), _) => (Reducer::Words, 2 * model.totals[id.index()].width()),
+                (_, Measure::At(element)) => (Reducer::Probe(element), 2),
+                (Subject::Slot(slot), Measure::Count(_)) => {
+                    let variants = model.field(slot.field).leaf.variants.as_ref().map_or(0, Vec::len);
+                    (Reducer::Counts(variants), variants)
+                }
+                _ => (Reducer::Tally, TALLY_WORDS),
             };
-            let column = reducers.entry((slot, reducer)).or_insert_with(|| {
+            let column = reducers.entry((subject, reducer)).or_insert_with(|| {
                 row_words += words;
                 row_words - words
             });
-            (slot, measure, *column)
+            (subject, measure, *column)
         };
         let measures = measures.iter().map(&mut place).collect();
         Self { model, measures, reducers, row_words }
     }
 
     pub(super) fn sample(&self, step: u64, row: &[u64]) -> Sample {
-        let read = |&(slot, measure, column): &(Slot, Measure, usize)| {
-            let (ty, words) = (self.model.slot_type(slot), &row[column..]);
+        let read = |&(subject, measure, column): &(Subject, Measure, usize)| {
+            let words = &row[column..];
+            let ty = match subject {
+                Subject::Slot(slot) => self.model.slot_type(slot),
+                Subject::Parameter(number, _) => return Some(value(self.model.setting(number).ty, words[1])),
+                Subject::Total(id, index) => {
+                    let total = &self.model.totals[id.index()];
+                    let own = Vec::from_iter(words.chunks(2).take(total.width()).map(|pair| pair[1]));
+                    return total.value(index, &own).map(|bits| value(total.leaf.ty, bits));
+                }
+            };
             match measure {
-                Measure::At(_) => (words[0] != 0).then(|| match (ty, ty.canonical(words[1])) {
-                    (Scalar::F32, bits) => Value::F32(f32::from_bits(bits as u32)),
-                    (Scalar::F64, bits) => Value::F64(f64::from_bits(bits)),
-                    (_, bits) => Value::Integer(ty.integer(bits)),
-                }),
                 Measure::Sum => Some(tally::sum(words, ty)),
                 Measure::Min => tally::extremes(words, ty).map(|ends| ends[0]),
                 Measure::Max => tally::extremes(words, ty).map(|ends| ends[1]),
                 Measure::Count(variant) => Some(Value::Integer(words[variant].into())),
+                _ => (words[0] != 0).then(|| value(ty, words[1])),
             }
         };
         Sample { step, values: self.measures.iter().map(read).collect() }
+    }
+}
+
+fn value(ty: Scalar, bits: u64) -> Value {
+    match (ty, ty.canonical(bits)) {
+        (Scalar::F32, bits) => Value::F32(f32::from_bits(bits as u32)),
+        (Scalar::F64, bits) => Value::F64(f64::from_bits(bits)),
+        (_, bits) => Value::Integer(ty.integer(bits)),
     }
 }

@@ -116,9 +116,7 @@ impl<'a> StateAt<'a> {
     }
 
     fn words(&self, &Listed { view, from, label, overlaid }: &Listed) -> [u64; 12] {
-        let address = |view: StridedView| {
-            self.resources.address(Buffer::Region(view.region)) + view.locate(from) as u64
-        };
+        let address = |view: StridedView| self.resources.address(view.buffer) + view.locate(from) as u64;
         [
             address(view),
             view.shift.into(),

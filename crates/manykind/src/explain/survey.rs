@@ -84,8 +84,9 @@ impl Survey {
             let own = jobs.iter().filter(|job| job.work == Task::Phase(phase));
             let busy: Vec<usize> = own.flat_map(|job| job.kinds.clone()).collect();
             let sampler = Sampler { state: &State::read(engine)?, lanes, busy: &busy };
-            survey.look(&setup.model, &setup.inputs, phase, &sampler);
-            let (code, now) = ((&*problem.model, &*problem.program), (&setup.inputs, survey.step));
+            let inputs = manykind_runtime::State::inputs(engine);
+            survey.look(&setup.model, inputs, phase, &sampler);
+            let (code, now) = ((&*problem.model, &*problem.program), (inputs, survey.step));
             survey.longest.push(Longest::find(code, phase, sampler.state, now));
             Ok(())
         });

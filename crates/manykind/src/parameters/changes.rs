@@ -1,5 +1,6 @@
 //! Takes changes of parameters from outside through `derive`, and refuses those that would be lost or half made.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use manykind_ir::{Computed, HEAP_VALUES, HostFailure, Inputs};
@@ -22,8 +23,8 @@ pub enum Init {
 pub struct Changes {
     /// Values that have been set, and are yet to be applied.
     pending: BTreeMap<Setting, Array>,
-    /// The values from which `derive` made those of the same name. It starts from these each time, so it need not
-    /// leave its own results as they are.
+    /// The values from which `derive` or a control function made those of the same name. `derive` starts from these
+    /// each time, so it need not leave its own results as they are.
     pub given: BTreeMap<Setting, Array>,
     /// What `derive` makes of those that are pending, if it passes.
     preview: Option<Inputs>,
@@ -46,6 +47,27 @@ impl Changes {
         overlay(inputs, &self.given)
     }
 
+    /// What `inputs` would be if no control function had run.
+    pub fn at_start<'a>(&self, model: &Model, inputs: &'a Inputs) -> Result<Cow<'a, Inputs>, Error> {
+        let has_changed = model.reads().changing.iter().any(|own| self.given.contains_key(own));
+        Ok(if has_changed {
+            Cow::Owned(model.derive(&self.before_derive(inputs))?.inputs)
+        } else {
+            Cow::Borrowed(inputs)
+        })
+    }
+
+    /// The inputs to go on with. What a control function has changed stays, unless it has been set or derived anew.
+    fn running(&self, model: &Model, inputs: &Inputs, mut derived: Inputs) -> Result<Inputs, Error> {
+        let start = self.at_start(model, inputs)?;
+        for own in &model.reads().changing {
+            if !self.pending.contains_key(own) && own.get(&start) == own.get(&derived) {
+                derived.setting_mut(own.0).clone_from(own.get(inputs));
+            }
+        }
+        Ok(derived)
+    }
+
     /// The columns of a table are set one at a time, so their lengths may differ for a while.
     pub fn check_tables(&self, model: &Model, inputs: &Inputs) -> Result<(), Error> {
         check_tables(model.ir(), |setting| self.get(inputs, setting))
@@ -63,7 +85,8 @@ impl Changes {
         values.into_iter().try_for_each(|(name, value)| changes.set(model, name, value))?;
         let attempt = changes.derive(model, inputs).ok();
         attempt.iter().try_for_each(|own| changes.refuse_lost(model, own, Init::WillNotRun))?;
-        *self = Self { preview: attempt.map(|own| own.derived.inputs), ..changes };
+        let preview = attempt.map(|own| changes.running(model, inputs, own.derived.inputs)).transpose()?;
+        *self = Self { preview, ..changes };
         Ok(())
     }
 
@@ -89,12 +112,15 @@ impl Changes {
         for setting in self.changed(&attempt) {
             stale::refuse(ir, setting, [&attempt.old, &attempt.new], can_be_stale)?;
         }
-        let replaced: Vec<Setting> =
-            Setting::all(ir).filter(|&own| attempt.is_replaced(own) && attempt.is_used(own)).collect();
+        let replaced = Setting::all(ir).filter(|&own| attempt.is_replaced(own) && attempt.is_used(own));
+        let replaced = Vec::from_iter(replaced.chain(model.reads().changing.iter().copied()));
         // A table is kept whole.
         let kept = Setting::all(ir).filter(|own| replaced.iter().any(|other| own.moves_with(ir, *other)));
         let given = kept.map(|setting| (setting, setting.get(&attempt.new).clone())).collect();
-        Ok((Self { given, is_derived: true, ..Self::default() }, attempt.derived.inputs))
+        Ok((
+            Self { given, is_derived: true, ..Self::default() },
+            self.running(model, inputs, attempt.derived.inputs)?,
+        ))
     }
 
     fn derive(&self, model: &Model, inputs: &Inputs) -> Result<Attempt, Error> {

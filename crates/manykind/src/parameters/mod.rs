@@ -42,10 +42,7 @@ impl Setting {
     }
 
     fn leaf(self, model: &Model) -> &Leaf {
-        match self.0.checked_sub(model.params.len()) {
-            Some(column) => &model.columns[column].leaf,
-            None => &model.params[self.0].leaf,
-        }
+        model.setting(self.0)
     }
 
     pub fn name(self, model: &Model) -> &str {

@@ -9,7 +9,10 @@ use manykind_ir::{
 use super::Setting;
 
 pub struct Reads {
+    /// Or by control functions.
     pub by_phases: BTreeSet<Setting>,
+    /// Those that control functions change.
+    pub changing: BTreeSet<Setting>,
     pub by_init: BTreeSet<Setting>,
     /// By the part of `init` that can fault.
     pub by_checks: BTreeSet<Setting>,
@@ -25,8 +28,14 @@ impl Reads {
         walk_mut(&mut checks.body, &mut |stmt| stmt.bodies_mut().for_each(|inner| inner.retain(is_kept)));
         let checks = optimise(&checks, &model.lookups);
         let phases = model.phases.iter().flat_map(|phase| &phase.by_kind);
+        let functions = phases.chain(model.controls.iter().map(|control| &control.optimised));
+        let changing = BTreeSet::from_iter(model.changing().into_iter().map(Setting));
         Self {
-            by_phases: phases.flat_map(|function| read_by(model, function)).collect(),
+            by_phases: functions
+                .flat_map(|function| read_by(model, function))
+                .chain(changing.clone())
+                .collect(),
+            changing,
             by_init: read_by(model, &init),
             by_checks: read_by(model, &checks),
             checks_see_map: (checks.computed().iter()).any(|inst| {
@@ -53,6 +62,7 @@ fn read_by(model: &Model, function: &Function) -> BTreeSet<Setting> {
     for inst in function.computed() {
         match inst.op {
             Op::Load(Memory::Param(param)) => read.extend([Setting(param.index())]),
+            Op::Load(Memory::Setting(number)) => read.extend([Setting(number)]),
             Op::Load(Memory::Column(column)) => read.extend([Setting(model.params.len() + column.index())]),
             Op::Input(Input::Rows(table)) => {
                 read.extend(Setting::all(model).filter(|setting| setting.table(model) == Some(table)));

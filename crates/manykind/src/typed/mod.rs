@@ -87,7 +87,8 @@ impl<E: Kinds> Typed<E> {
         state.fields = model.ir().fields.iter().map(|field| field.leaf.name.clone()).zip(arrays).collect();
         let values = setup.inputs.params.iter().chain(&setup.inputs.columns).cloned();
         state.parameters = parameters::names(model.ir()).into_iter().map(str::to_owned).zip(values).collect();
-        state.set_up = given_to_save(&model, &setup.changes).collect();
+        state.set_up = model.totals_to_save(&model.empty_totals());
+        state.set_up.extend(given_to_save(&model, &setup.changes));
         Self::start(setup.resume(state)?)
     }
 

@@ -231,6 +231,7 @@ inline unsigned __byte_perm(unsigned word, unsigned, unsigned selector) { return
 template <class T> T min(T x, T y) { return std::min(x, y); }
 template <class T, class U> T atomicAdd(T *word, U value) { return (*word += value) - value; }
 template <class T> T atomicMin(T *word, T value) { return std::exchange(*word, std::min(*word, value)); }
+template <class T> T atomicMax(T *word, T value) { return std::exchange(*word, std::max(*word, value)); }
 inline void __syncthreads() { mock::pause(mock::State::WaitsForBlock); }
 inline void __syncwarp() { mock::pause(mock::State::WaitsForWarp); }
 inline unsigned __shfl_sync(unsigned, unsigned word, unsigned lane) {
@@ -238,6 +239,10 @@ inline unsigned __shfl_sync(unsigned, unsigned word, unsigned lane) {
 }
 inline unsigned __shfl_down_sync(unsigned mask, unsigned word, unsigned distance) {
   return __shfl_sync(mask, word, threadIdx.x % 32 + distance < 32 ? threadIdx.x + distance : threadIdx.x);
+}
+inline unsigned long long __shfl_xor_sync(unsigned mask, unsigned long long word, unsigned distance) {
+  const unsigned long long high = __shfl_sync(mask, word >> 32, threadIdx.x ^ distance);
+  return high << 32 | __shfl_sync(mask, word, threadIdx.x ^ distance);
 }
 inline unsigned __ballot_sync(unsigned, bool holds) {
   return mock::exchange(holds, [](mock::Thread *warp) {

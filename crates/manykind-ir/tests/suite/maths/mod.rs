@@ -173,6 +173,7 @@ fn is_plain_and_well_typed(inst: &Inst, operands: &[Scalar]) -> bool {
         (Op::Eq | Op::Ne | Op::Lt, [a, b]) => ty == Scalar::Bool && a == b,
         (Op::Select, _) => operands == [Scalar::Bool, ty, ty],
         (Op::Bitcast, [from]) => from.width() == ty.width(),
+        (Op::Cast, [from]) => from.is_float() == ty.is_float(),
         _ => false,
     }
 }

@@ -2,7 +2,14 @@
 //!
 //! It uses `std` alone, so that the tests can build it on its own.
 
+mod random;
+mod totals;
+
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use random::{Float, philox};
+pub use totals::{Bins, Flow, Max, Min, Sum};
 
 /// What lies past the end of an axis.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,6 +28,10 @@ pub struct Place<const D: usize> {
     shape: [i32; D],
     index: usize,
     seed: u64,
+    /// 1 in `init`, and from 2 upwards in the phases.
+    phase: u32,
+    /// The random words that the element has used in it.
+    drawn: AtomicU32,
 }
 
 /// Where an element is and what lies around it, as a phase sees it.
@@ -35,23 +46,31 @@ pub struct Site<E, S, const D: usize> {
 }
 
 impl<const D: usize> Place<D> {
-    /// The first word of Philox4x32-10 (Salmon and others, 2011), scaled to [0, 1).
     fn random_at(&self, step: u32, stream: u32) -> f32 {
         let index = self.index as u64;
-        let mut counter = [index as u32, (index >> 32) as u32, step, stream];
-        let mut key = [self.seed as u32, (self.seed >> 32) as u32];
-        for _ in 0..10 {
-            let first = u64::from(counter[0]) * 0xD251_1F53;
-            let second = u64::from(counter[2]) * 0xCD9E_8D57;
-            counter = [
-                (second >> 32) as u32 ^ counter[1] ^ key[0],
-                second as u32,
-                (first >> 32) as u32 ^ counter[3] ^ key[1],
-                first as u32,
-            ];
-            key = [key[0].wrapping_add(0x9E37_79B9), key[1].wrapping_add(0xBB67_AE85)];
-        }
-        (counter[0] >> 8) as f32 / (1 << 24) as f32
+        Float::uniform(philox(self.seed, [index as u32, (index >> 32) as u32, step, stream])[0].into())
+    }
+
+    /// The next `N` numbers with the width of `T`. They start at a multiple of their words, so one block holds them.
+    fn draw<T: Float, const N: usize>(&self, step: u64) -> [u64; N] {
+        let (count, index) = (N as u32 * T::WORDS, self.index as u64);
+        let first = self.drawn.load(Ordering::Relaxed).wrapping_add(count - 1) & !(count - 1);
+        self.drawn.store(first.wrapping_add(count), Ordering::Relaxed);
+        let high = (index >> 32) as u32 | self.phase << 10 | ((step >> 32) as u32) << 20;
+        let block = philox(self.seed, [index as u32, high, step as u32, first / 4]);
+        let mut numbers = block[first as usize % 4..].chunks(T::WORDS as usize);
+        [(); N].map(|()| {
+            numbers.next().into_iter().flatten().fold(0, |bits, &word| bits << 32 | u64::from(word))
+        })
+    }
+
+    fn uniform_at<T: Float>(&self, step: u64) -> T {
+        T::uniform(self.draw::<T, 1>(step)[0])
+    }
+
+    fn normal_at<T: Float>(&self, step: u64) -> T {
+        let [size, turn] = self.draw::<T, 2>(step);
+        T::normal(size, turn)
     }
 
     /// The element's number in the map; 0 without a map.
@@ -85,6 +104,16 @@ impl<const D: usize> Place<D> {
         self.index
     }
 
+    /// A fresh `f32` or `f64` in [0, 1).
+    pub fn uniform<T: Float>(&self) -> T {
+        self.uniform_at(u64::MAX)
+    }
+
+    /// A fresh `f32` or `f64` from the standard normal distribution.
+    pub fn normal<T: Float>(&self) -> T {
+        self.normal_at(u64::MAX)
+    }
+
     /// A number in [0, 1) that depends only on the seed, the element and `stream`.
     pub fn random(&self, stream: u32) -> f32 {
         self.random_at(u32::MAX, stream)
@@ -106,7 +135,17 @@ impl<E, S, const D: usize> Site<E, S, D> {
         self.place.index
     }
 
-    /// A number in [0, 1) that depends only on the seed, the element, the step and `stream`.
+    /// A fresh `f32` or `f64` in [0, 1). It depends on the seed, the element, the step, the phase and the draws before it.
+    pub fn uniform<T: Float>(&self) -> T {
+        self.place.uniform_at(self.step)
+    }
+
+    /// The same from the standard normal distribution.
+    pub fn normal<T: Float>(&self) -> T {
+        self.place.normal_at(self.step)
+    }
+
+    /// A number in [0, 1) that depends only on the seed, the element, the step and `stream`, and so is the same in every phase.
     pub fn random(&self, stream: u32) -> f32 {
         self.place.random_at(self.step as u32, stream)
     }
@@ -164,7 +203,15 @@ impl<const D: usize> Place<D> {
             pos[axis] = (rest % shape[axis]) as i32;
             rest /= shape[axis];
         }
-        Self { map, pos, shape: shape.map(|extent| extent as i32), index, seed }
+        Self {
+            map,
+            pos,
+            shape: shape.map(|extent| extent as i32),
+            index,
+            seed,
+            phase: 1,
+            drawn: AtomicU32::new(0),
+        }
     }
 }
 
@@ -173,17 +220,17 @@ impl<const D: usize> Place<D> {
 impl<E, S, const D: usize> Site<E, S, D> {
     pub fn native(
         place: Place<D>,
-        step: u64,
+        (step, phase): (u64, usize),
         edges: [Edge; D],
         kinds: Arc<Vec<E>>,
         shared: Arc<Vec<S>>,
     ) -> Self {
-        Self { place, step, edges, kinds, shared }
+        Self { place: Place { phase: phase as u32 + 2, ..place }, step, edges, kinds, shared }
     }
 
     /// Moves on to the next element in C order.
     pub fn native_advance(&mut self) {
-        self.place.index += 1;
+        (self.place.index, *self.place.drawn.get_mut()) = (self.place.index + 1, 0);
         for axis in (0..D).rev() {
             self.place.pos[axis] += 1;
             if self.place.pos[axis] < self.place.shape[axis] {
@@ -191,25 +238,5 @@ impl<E, S, const D: usize> Site<E, S, D> {
             }
             self.place.pos[axis] = 0;
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// The known answers of Random123's `kat_vectors`.
-    #[test]
-    fn random_is_philox() {
-        let top = |index: usize, seed, step, stream| {
-            (Place { map: None, pos: [0], shape: [1], index, seed }.random_at(step, stream) * 16_777_216.0)
-                as u32
-        };
-        assert_eq!(top(0, 0, 0, 0), 0x6627_e8d5 >> 8);
-        assert_eq!(top(usize::MAX, u64::MAX, u32::MAX, u32::MAX), 0x408f_276d >> 8);
-        assert_eq!(
-            top(0x85a3_08d3_243f_6a88, 0x299f_31d0_a409_3822, 0x1319_8a2e, 0x0370_7344),
-            0xd16c_fe09 >> 8
-        );
     }
 }
