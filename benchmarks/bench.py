@@ -39,6 +39,8 @@ class Result:
     plans: dict[str, float]
     auto_plan: str
     auto: float
+    # Of a copy of the bytes that a step must move.
+    floor: float
 
     def verdict(self) -> str:
         best = min(self.plans, key=self.plans.__getitem__)
@@ -61,4 +63,5 @@ def bench(options: argparse.Namespace, name: str, model: Path, *arguments: str) 
     figures = json.loads(output(*command, f"--device={options.device}", "--json"))
     log(options, name, figures)
     plans = {row["plan"]: row["median"] for row in figures["plans"]}
-    return Result(figures["description"], plans, figures["auto"]["plan"], figures["auto"]["median"])
+    auto = figures["auto"]
+    return Result(figures["description"], plans, auto["plan"], auto["median"], figures["floor"])

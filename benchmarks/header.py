@@ -33,6 +33,9 @@ CASES = [
     "tests/conformance/long_arrays.rs:tiles/packets",
     "tests/conformance/tables.rs:select/columns",
     "tests/conformance/second_buffers.rs:ifs/union,kernels/pools,spans/packets",
+    "tests/conformance/control.rs:tiles/packets,virtual/objects",
+    "tests/conformance/bins.rs:kernels/pools",
+    "models/cg.rs:switch/columns",
     "tests/conformance/fault_late.rs:switch/packets",
 ]
 SHAPES = {1: (9001,), 2: (67, 131), 3: (13, 19, 37)}

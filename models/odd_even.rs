@@ -24,7 +24,7 @@ pub fn init(at: &Place<1>) -> (Parity, Shared) {
         0 | 2 => Parity::Even,
         _ => panic!("this model knows labels 0 to 2"),
     };
-    (parity, Shared { x: 0.25 + 0.5 * at.random(0) })
+    (parity, Shared { x: 0.25 + 0.5 * at.uniform::<f32>() })
 }
 
 /// Both equations keep `x` between 0.25 and 0.93.

@@ -84,7 +84,7 @@ const ISLANDS: [Island; 10] = [
 fn island_label(at: &Place<2>) -> u32 {
     let [row, column] = at.pos();
     let [height, width] = at.shape();
-    let fraying = 0.85 + 0.3 * at.random(0);
+    let fraying = 0.85 + 0.3 * at.uniform::<f32>();
     let mut label = 0;
     for island in ISLANDS {
         let down = row as f32 - island.down * height as f32;

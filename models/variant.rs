@@ -50,12 +50,12 @@ impl Filter {
 
 pub fn init(at: &Place<1>) -> Object {
     let is_filter = match at.label() {
-        _ if !at.has_map() => at.random(0) < 0.5,
+        _ if !at.has_map() => at.uniform::<f32>() < 0.5,
         1 => false,
         0 | 2 => true,
         _ => panic!("this model knows labels 0 to 2"),
     };
-    let start = 0.25 + 0.5 * at.random(1);
+    let start = 0.25 + 0.5 * at.uniform::<f32>();
     if is_filter {
         Object::Filter(Filter { signal: start, mean: start })
     } else {

@@ -22,13 +22,9 @@ pub struct Vec4 {
 
 impl Vec4 {
     /// Each component is between -0.5 and 0.5.
-    fn random(at: &Place<1>, first_stream: u32) -> Self {
-        Self {
-            x: at.random(first_stream) - 0.5,
-            y: at.random(first_stream + 1) - 0.5,
-            z: at.random(first_stream + 2) - 0.5,
-            w: at.random(first_stream + 3) - 0.5,
-        }
+    fn random(at: &Place<1>) -> Self {
+        let [x, y, z, w] = std::array::from_fn(|_| at.uniform::<f32>() - 0.5);
+        Self { x, y, z, w }
     }
 
     fn dot(self, other: Self) -> f32 {
@@ -84,15 +80,15 @@ pub struct Shared {
 }
 
 pub fn init(at: &Place<1>) -> (Particle, Shared) {
-    let label = if at.has_map() { at.label() } else { 1 + (3.0 * at.random(0)) as u32 };
-    let velocity = Vec4::random(at, 4);
+    let label = if at.has_map() { at.label() } else { 1 + (3.0 * at.uniform::<f32>()) as u32 };
+    let velocity = Vec4::random(at);
     let particle = match label {
         1 => Particle::Bouncing { velocity },
-        2 => Particle::Tethered { velocity, anchor: Vec4::random(at, 8) },
+        2 => Particle::Tethered { velocity, anchor: Vec4::random(at) },
         0 | 3 => Particle::Circling,
         _ => panic!("this model knows labels 0 to 3"),
     };
-    (particle, Shared { position: Vec4::random(at, 12) })
+    (particle, Shared { position: Vec4::random(at) })
 }
 
 pub fn advance(particle: &mut Particle, me: &mut Shared) {

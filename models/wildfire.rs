@@ -56,12 +56,12 @@ fn relief(at: &Place<2>, scale: f32) -> f32 {
 /// Lakes lie lowest and rock highest. In between, trees grow where it is moist.
 fn made_up_label(at: &Place<2>) -> u32 {
     let height = relief(at, 37.0) + 0.1 * relief(at, 6.0);
-    let moisture = relief(at, 17.0) + 0.3 * (at.random(0) - 0.5);
+    let moisture = relief(at, 17.0) + 0.3 * (at.uniform::<f32>() - 0.5);
     match (height, moisture) {
         (..-0.62, _) => 10,
         (0.62.., _) => 9,
         (_, ..-0.25) => 7,
-        (_, ..0.3) => 1 + (5.0 * at.random(1)) as u32,
+        (_, ..0.3) => 1 + (5.0 * at.uniform::<f32>()) as u32,
         (_, ..0.55) => 8,
         _ => 6,
     }
@@ -122,7 +122,7 @@ pub fn burn(land: &mut Land, me: &mut Shared, at: &Site<Land, Shared, 2>, p: &Pa
             return;
         }
     };
-    if at.random(0) < flammability * p.dryness * exposure(at, p) {
+    if at.uniform::<f32>() < flammability * p.dryness * exposure(at, p) {
         *land = Land::Burning { fuel, flame };
     }
 }

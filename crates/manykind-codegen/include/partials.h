@@ -1,6 +1,6 @@
 // What a GPU thread or a CPU task gathers of a total in its registers, and hands in to a stripe when it ends.
 
-// The part of a sum that two floats could not hold. It lies in memory, which is not touched until it is needed.
+// The part of a sum that two floats could not hold. It lies in memory, and its digits are not touched until they are needed.
 typedef struct {
   DigitRange used;
   u32 count;
@@ -11,50 +11,49 @@ typedef struct {
 typedef struct {
   Spilled *spilled;
   f64 high, low;
-  bool has_spilled;
 } FloatSum;
 
+MK_INLINE void start_sum(FloatSum *sum, Spilled *spilled) {
+  sum->spilled = spilled;
+  spilled->used.low = MK_DIGITS, spilled->used.high = spilled->count = 0;
+}
+
 // `words` are the total's own.
-MK_COLD void spill_to(Spilled *spilled, bool is_new, f64 a, f64 b, u64 *words) {
-  if (is_new) spilled->used.low = MK_DIGITS, spilled->used.high = spilled->count = 0;
-  for (u32 term = 0; term < 2; term++) {
-    const f64 x = term ? b : a;
-    if ((bitcast_u64(x) & ~MK_SIGN) >= MK_INFINITY || spilled->count >> 30) add_float(words, x);
-    else if (x != 0) add_to_digits(spilled->digits, &spilled->used, split_float(bitcast_u64(x))), spilled->count++;
-  }
+MK_COLD void spill_to(Spilled *spilled, f64 x, u64 *words) {
+  if ((bitcast_u64(x) & ~MK_SIGN) >= MK_INFINITY || spilled->count >> 30) add_float(words, x);
+  else add_to_digits(spilled->digits, &spilled->used, split_float(bitcast_u64(x))), spilled->count++;
 }
 
 MK_INLINE void spill(FloatSum *sum, f64 a, f64 b, u64 *words) {
-  spill_to(sum->spilled, !sum->has_spilled, a, b, words);
-  sum->has_spilled = true;
+  if (a != 0) spill_to(sum->spilled, a, words);
+  if (b != 0) spill_to(sum->spilled, b, words);
 }
 
 // What the rounding of `sum` = a + b has lost (Knuth's TwoSum). After an overflow it is NaN.
 #define MK_LOST(v, a, b, sum) \
   v##add_f64(v##sub_f64(a, v##sub_f64(sum, v##sub_f64(sum, a))), v##sub_f64(b, v##sub_f64(sum, a)))
 
-// It leaves `sum` as it is if the result would be rounded.
-MK_INLINE bool add_exactly(f64 *sum, f64 x) {
+// A sum, and whether it has not been rounded.
 #ifdef __CUDA_ARCH__
-  const f64 next = __dadd_ru(*sum, x);
-  const bool is_exact = next == __dadd_rd(*sum, x);
+#define MK_TRIAL_SUM __dadd_ru
+MK_INLINE bool is_exact(f64 a, f64 b, f64 sum) { return sum == __dadd_rd(a, b); }
 #else
-  const f64 next = add_f64(*sum, x);
-  const bool is_exact = sub_f64(next, *sum) == x && sub_f64(next, x) == *sum;
+#define MK_TRIAL_SUM add_f64
+MK_INLINE bool is_exact(f64 a, f64 b, f64 sum) { return sub_f64(sum, a) == b && sub_f64(sum, b) == a; }
 #endif
-  if (is_exact) *sum = next;
-  return is_exact;
-}
 
 MK_INLINE void gather_sum_f64(FloatSum *sum, bool when, f64 x, u64 *words) {
   if (!when) return;
-  const f64 high = add_f64(sum->high, x);
-  if (add_exactly(&sum->low, MK_LOST(, sum->high, x, high))) sum->high = high;
+  const f64 high = add_f64(sum->high, x), lost = MK_LOST(, sum->high, x, high), low = MK_TRIAL_SUM(sum->low, lost);
+  if (is_exact(sum->low, lost, low)) sum->high = high, sum->low = low;
   else spill(sum, sum->low, x, words), sum->low = 0;
 }
 
 MK_INLINE void gather_sum_f32(FloatSum *sum, bool when, f32 x, u64 *words) {
-  if (when && !add_exactly(&sum->high, x)) gather_sum_f64(sum, true, x, words);
+  if (!when) return;
+  const f64 high = MK_TRIAL_SUM(sum->high, x);
+  if (is_exact(sum->high, x, high)) sum->high = high;
+  else gather_sum_f64(sum, true, x, words);
 }
 
 // Each round takes the leading 25 bits of the whole warp's floats, as integers. Adding `magic` rounds a float to those.
@@ -72,9 +71,7 @@ MK_INLINE void hand_in_sum(FloatSum *sum, u64 *stripe, u64 *words) {
     const i64 amount = shl_i64((i32)sum_in_warp_u32((u32)bitcast_u64(a) + (u32)bitcast_u64(b)), place % 32);
     for (u32 part = MK_MEMBER % MK_WARP; part < 2; part += MK_WARP) add_shared(stripe + place / 32 + part, part ? amount >> 32 : (u32)amount);
   }
-  if (!most_in_warp_u32(sum->has_spilled)) return;
-  spill(sum, 0, 0, words);
-  offer_digits(stripe, sum->spilled->digits, sum->spilled->used);
+  if (most_in_warp_u32(sum->spilled->count)) offer_digits(stripe, sum->spilled->digits, sum->spilled->used);
 }
 
 MK_INLINE void gather_wrapping_u64(u64 *sum, bool when, u64 x) { *sum += when ? x : 0; }
@@ -82,9 +79,10 @@ MK_INLINE void hand_in_wrapping(u64 *sum, u64 *stripe) { offer_sum(stripe, *sum)
 
 // A float's `best` starts as NaN, which `max` passes over, and its flag says that NaN was added. A key's says that any was.
 #define MK_GREATEST(T, is_flagged)                                              \
-  typedef struct { T best; bool flag; } Greatest_##T;                           \
+  typedef struct { T best; u32 flag; } Greatest_##T;                            \
   MK_INLINE void gather_greatest_##T(Greatest_##T *own, bool when, T x) {       \
-    if (when) own->best = max_##T(own->best, x), own->flag |= is_flagged;       \
+    if (when) own->best = max_##T(own->best, x);                                \
+    if (when && is_flagged) own->flag = 1;                                      \
   }
 
 MK_GREATEST(f32, x != x)
@@ -117,11 +115,11 @@ typedef struct {
 MK_INLINE void vgather_sum_f64(vFloatSum *sum, vbool when, vf64 given, u64 *words) {
   const vf64 zero = vsplat_f64(0), x = vselect_f64(when, given, zero), high = vadd_f64(sum->high, x);
   const vf64 lost = MK_LOST(v, sum->high, x, high), low = vadd_f64(sum->low, lost);
-  const vbool is_exact = veq_f64(MK_LOST(v, sum->low, lost, low), zero);
-  if (__builtin_expect(vall(is_exact), true)) return (void)(sum->high = high, sum->low = low);
+  const vbool are_exact = veq_f64(MK_LOST(v, sum->low, lost, low), zero);
+  if (__builtin_expect(vall(are_exact), true)) return (void)(sum->high = high, sum->low = low);
   const vf64 old = sum->low, added = x;
-  MK_EACH_LANE(vnot_bool(is_exact)) spill(&sum->rest, MK_LANE(old, lane), MK_LANE(added, lane), words);
-  sum->high = vselect_f64(is_exact, high, sum->high), sum->low = vselect_f64(is_exact, low, zero);
+  MK_EACH_LANE(vnot_bool(are_exact)) spill(&sum->rest, MK_LANE(old, lane), MK_LANE(added, lane), words);
+  sum->high = vselect_f64(are_exact, high, sum->high), sum->low = vselect_f64(are_exact, low, zero);
 }
 
 MK_INLINE void vgather_sum_f32(vFloatSum *sum, vbool when, vf32 x, u64 *words) { vgather_sum_f64(sum, when, vf64_from_f32(x), words); }

@@ -123,7 +123,7 @@ pub fn around(kernel: &mut Kernel, body: impl FnOnce(&mut Kernel)) {
     for (number, partial) in partials.iter().enumerate() {
         match partial.form(kernel.config) {
             Form::FloatSum => kernel.out.lines(&format!(
-                "Spilled spilled{number};\ngathered.part{number}{}.spilled = &spilled{number};",
+                "Spilled spilled{number};\nstart_sum(&gathered.part{number}{}, &spilled{number});",
                 if calls.is_vector() { ".rest" } else { "" }
             )),
             Form::Greatest(ty) if ty.is_float() => {

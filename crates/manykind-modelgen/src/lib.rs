@@ -18,6 +18,8 @@ pub use shrink::shrink;
 pub const FIRST_STENCIL: u64 = 1_000_000;
 /// Seeds from this one on give models that also have closures, iterator chains, slices and generics.
 pub const FIRST_GENERIC: u64 = 2_000_000;
+/// From this one on, they have totals, control functions and fresh random numbers too.
+pub const FIRST_TOTALS: u64 = 3_000_000;
 
 /// The same seed always gives the same case.
 pub fn generate(seed: u64) -> Case {

@@ -163,3 +163,42 @@ fn a_header_derives_and_checks_parameters_as_a_run_does() {
     assert!(lines[3].contains("cannot change `air`"), "{output}");
     assert_eq!(lines[4], bits("bioheat.rs", "--map map.npy --steps 3", "dt=1.1", "temperature"));
 }
+
+#[test]
+fn totals_and_control_functions_give_the_bits_of_a_run() {
+    let (folder, mut headers, mut expected) = (Folder::new(), String::new(), Vec::new());
+    let control = include_str!("../../../../tests/conformance/control.rs");
+    let totals = include_str!("../../../../tests/conformance/totals.rs");
+    let bins = include_str!("../../../../tests/conformance/bins.rs");
+    for (name, source, plan, (shape, kinds, steps), arrays) in [
+        ("control", control, "tiles/packets", (&[7, 43][..], 3, 53), "v:4 @param.dt:4 @param.rows.gain:4"),
+        (
+            "totals",
+            totals,
+            "kernels/pools",
+            (&[301], 4, 5),
+            "@param.wide:f @param.narrow:4 @total.ever:f @total.by_digit:f @total.peak:4 @total.ends.unsigned.1:8",
+        ),
+        ("bins", bins, "switch/columns", (&[301], 3, 6), "@total.few:f @total.mesh:f @total.past_64_bits:f"),
+    ] {
+        fs::write(folder.path(&format!("{name}.rs")), source).unwrap();
+        headers +=
+            &folder.exits_with(0, &format!("emit {name}.rs --stage header --math exact --plan {plan}")).0;
+        folder.save("map.npy", shape, &Vec::from_iter((0..301u32).map(|at| at * at / 7 % kinds)));
+        let run = format!(
+            "run {name}.rs --device reference --math exact --allow-nan --map map.npy --steps {steps}"
+        );
+        folder.exits_with(0, &format!("{run} --out out.npz"));
+        let bits = |array: &str| match array.split_once(':').unwrap() {
+            (name, "4") => {
+                Vec::from_iter(folder.result::<f32>(name).1.iter().map(|own| own.to_bits().into()))
+            }
+            (name, "f") => Vec::from_iter(folder.result::<f64>(name).1.iter().map(|own| own.to_bits())),
+            (name, _) => folder.result::<u64>(name).1,
+        };
+        expected.push(arrays.split(' ').flat_map(bits).map(|bits| format!("{bits} ")).collect::<String>());
+    }
+    fs::write(folder.path("headers.h"), headers).unwrap();
+    expected.splice(1..1, ["decide 6".to_owned(), "0 8".to_owned()]);
+    assert_eq!(Vec::from_iter(build_and_run(&folder, &format!("{HERE}/controlled.cpp")).lines()), expected);
+}

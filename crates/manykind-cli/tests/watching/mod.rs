@@ -1,6 +1,7 @@
 //! Records, snapshots, checkpoints and the ways in which a run ends.
 
 mod resuming;
+mod totals;
 
 use std::fs;
 

@@ -77,14 +77,26 @@ features! {
     /// `push`, `collect` and their like in `derive`.
     GrowingTables 80,
     ReadOnlyShared 50,
+    /// The same for `FIRST_TOTALS`.
+    Totals 90,
+    Bins 50,
+    Controls 85,
+    Stops 40,
+    Draws 60,
 }
 
 pub struct Features(Vec<Feature>);
 
 impl Features {
-    pub fn choose(dice: &Dice, is_generic: bool) -> Self {
-        let offered = CHANCES.iter().take_while(|(feature, _)| is_generic || *feature != Feature::Closures);
-        Self(offered.filter(|(_, chance)| dice.percent(*chance)).map(|&(feature, _)| feature).collect())
+    pub fn choose(dice: &Dice, seed: u64) -> Self {
+        let offered = CHANCES.iter().take_while(|(feature, _)| match feature {
+            Feature::Closures => seed >= crate::FIRST_GENERIC,
+            Feature::Totals => seed >= crate::FIRST_TOTALS,
+            _ => true,
+        });
+        let mut chosen = Vec::from_iter(offered.filter(|(_, chance)| dice.percent(*chance)).map(|own| own.0));
+        chosen.extend(chosen.contains(&Feature::Controls).then_some(Feature::Parameters));
+        Self(chosen)
     }
 
     pub fn has(&self, feature: Feature) -> bool {

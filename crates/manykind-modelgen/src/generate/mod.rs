@@ -29,6 +29,7 @@ mod slice;
 mod statement;
 mod template;
 mod text;
+mod totals;
 mod types;
 mod universe;
 
@@ -46,7 +47,7 @@ use universe::Universe;
 /// times is seldom found by programs that use everything once.
 pub fn generate(seed: u64) -> Case {
     let dice = Dice::new(seed);
-    let features = Features::choose(&dice, seed >= crate::FIRST_GENERIC);
+    let features = Features::choose(&dice, seed);
     let shape = grid::shape(&dice);
     // Without `init`, the first steps mostly compute with zeros.
     let steps = dice.within(if features.has(Feature::Init) { 1..=4 } else { 3..=5 }) as u64;

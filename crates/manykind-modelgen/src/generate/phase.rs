@@ -5,6 +5,7 @@ use super::expression::Typing;
 use super::features::{Feature, Features};
 use super::scope::{Access, Exit, Holder, Variable};
 use super::text::commas;
+use super::totals::Reach;
 use super::types::{Record, Scalar};
 use crate::dice::Dice;
 
@@ -54,8 +55,14 @@ impl Generator {
         let writers = phases.iter().enumerate().filter(|(_, phase)| phase.holder == Holder::Unique);
         let changer = self.dice.any(writers.map(|(n, _)| n)).filter(|_| self.has(Feature::KindChanges));
         for (n, phase) in phases.into_iter().enumerate() {
+            if self.sometimes(Feature::Controls, 30) {
+                self.write_control();
+            }
             self.line("");
             self.write_phase(n, phase, changer == Some(n));
+        }
+        if self.sometimes(Feature::Controls, 80) {
+            self.write_control();
         }
     }
 
@@ -73,6 +80,10 @@ impl Generator {
             .extend(phase.takes_shared.then(|| self.shared_parameter(position > 0, phase.reads_shared)));
         parameters.extend(phase.takes_site.then(|| self.site_parameter()));
         parameters.extend(phase.takes_parameters.then(|| self.parameters_parameter()));
+        if !self.roles.totals.is_empty() && (position == 0 || self.dice.percent(70)) {
+            self.frame.totals = Reach::Phase(position);
+            parameters.push("t: &Totals".to_owned());
+        }
         self.line(format!("pub fn phase{position}({}) {{", commas(parameters)));
 
         let has_common_code = phase.takes_shared && !phase.reads_shared && self.dice.percent(75);
@@ -131,6 +142,9 @@ impl Generator {
             self.fault();
         }
         self.statements(count.max(1));
+        if self.sometimes(Feature::Totals, 50) {
+            self.total_statement();
+        }
     }
 
     fn write_kind_match(&mut self, holder: Holder, changes_kinds: bool) {

@@ -8,6 +8,7 @@ use super::features::{Feature, Features};
 use super::phase::Phase;
 use super::scope::{Access, Variable};
 use super::text::commas;
+use super::totals::Total;
 use super::types::{Enum, F32, I32, Record, Scalar, Type, U32, U64};
 use super::universe::Universe;
 use crate::dice::Dice;
@@ -26,6 +27,7 @@ pub struct Roles {
     /// The row type of each table. Only the first is sure to have rows.
     pub tables: Vec<Type>,
     pub phases: Vec<Phase>,
+    pub totals: Vec<Total>,
     pub dimensions: usize,
     /// Every label in the map is below this.
     pub labels: usize,
@@ -69,6 +71,7 @@ impl Roles {
             parameters,
             tables,
             phases: Phase::choose(dice, features),
+            totals: Total::choose(dice, features, universe),
             dimensions,
             labels,
         }
@@ -115,6 +118,7 @@ impl Generator {
         if self.has(Feature::Parameters) {
             self.write_parameters();
         }
+        self.write_totals();
         self.line("");
     }
 
@@ -133,6 +137,10 @@ impl Generator {
             };
             defaults.push(format!("table{n}: {rows}"));
         }
+        if self.has(Feature::Controls) {
+            fields.push("pub sink: u64".to_owned());
+            defaults.push("sink: 1".to_owned());
+        }
         self.line(format!("pub struct Params {{ {} }}", commas(fields)));
         self.line("impl Default for Params {");
         self.line(format!("fn default() -> Self {{ Self {{ {} }} }}", commas(defaults)));
@@ -142,6 +150,9 @@ impl Generator {
     /// Puts the parameters in scope, and returns the text of the function's argument for them.
     pub(super) fn parameters_parameter(&mut self) -> String {
         self.frame.has_parameters = true;
+        if self.has(Feature::Controls) {
+            self.declare(Variable::given("p.sink", U64, Access::Read, 4));
+        }
         for (n, ty) in self.roles.parameters.clone().into_iter().enumerate() {
             self.declare(Variable::given(format!("p.k{n}"), ty, Access::Read, 3));
         }
@@ -162,6 +173,7 @@ impl Generator {
 
     /// Puts in scope what `Place` and `Site` both offer.
     fn declare_position(&mut self) {
+        self.frame.can_draw = true;
         let axes = Type::Array(Type::from(I32).into(), self.roles.dimensions);
         self.declare(Variable::given("at.index()", Scalar::Usize, Access::Temporary, 2));
         self.declare(Variable::given("at.pos()", axes.clone(), Access::Temporary, 2));

@@ -3,6 +3,7 @@
 use super::Generator;
 use super::features::Feature;
 use super::text::operand;
+use super::totals::Reach;
 use super::types::{Scalar, Step, Type};
 
 /// Whether a name is a value, a `&` or a `&mut`.
@@ -91,6 +92,9 @@ pub struct Frame {
     pub loops: Vec<Exit>,
     pub has_site: bool,
     pub has_parameters: bool,
+    pub totals: Reach,
+    /// Whether `at` is a `Place` or a `Site`.
+    pub can_draw: bool,
     /// The variable to avoid next, since `x - x` and `x < x` test little.
     pub last_read: Option<usize>,
     /// Whether what is being written only feeds a comparison.

@@ -27,6 +27,8 @@ const SIMPLE: &[Rule<Statement>] = &[
     (4, Feature::Closures, Generator::closure_statement),
     (4, Feature::Slices, Generator::slice_update),
     (2, Feature::Chains, Generator::stepped_chain),
+    (16, Feature::Totals, Generator::total_statement),
+    (8, Feature::Draws, Generator::draw_statement),
 ];
 
 const NESTING: &[Rule<Statement>] = &[

@@ -8,6 +8,7 @@ mod cavity;
 mod fdtd;
 mod fdtd3d;
 mod labels;
+mod solvers;
 mod tortuosity;
 
 use std::fs::File;
@@ -46,6 +47,9 @@ fn main() -> ExitCode {
         fdtd::dx_wins_over_the_map,
         fdtd3d::a_dipole_radiates_as_hertz_says,
         fdtd3d::each_material_reflects_as_its_permittivity_says,
+        solvers::the_shock_tube_ends_on_time_with_sods_states,
+        solvers::conjugate_gradients_reach_the_sine_series,
+        solvers::a_floor_is_lit_by_the_lamps_form_factor,
         labels::a_map_is_never_repainted,
     ];
     let has_gpu =
