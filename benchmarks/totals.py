@@ -9,7 +9,8 @@ from pathlib import Path
 import bench
 
 ROOT = Path(__file__).parent.parent
-ONE_PASS_PLANS = ["switch/columns", "select/columns", "kernels/columns"]
+PLAIN_PLANS = ["switch/columns", "select/columns"]
+ONE_PASS = "select/columns/march1"
 HEAT = """use manykind::prelude::*;
 type R = REAL;
 pub enum Solid { Copper, Steel }
@@ -61,16 +62,16 @@ def with_totals(source: str, field: str) -> str:
 
 
 def time_stencils(options: argparse.Namespace, scratch: Path) -> None:
-    flags = [f"--shape={options.side}x{options.side}", *(f"--plan={plan}" for plan in ONE_PASS_PLANS)]
+    flags = [f"--shape={options.side}x{options.side}", *(f"--plan={plan}" for plan in [*PLAIN_PLANS, ONE_PASS])]
     for name, (source, field) in stencils().items():
         times = []
         for label, text in [(name, source), (f"{name}, with totals", with_totals(source, field))]:
             (scratch / "model.rs").write_text(text)
             if result := bench.bench(options, label, scratch / "model.rs", *flags):
-                times.append(min(result.plans.values()))
-        if times:
-            plain, adding = (own * 1e6 for own in times)
-            print(f"{name}: {plain:.0f} µs, and {adding:.0f} µs with totals: {adding / plain - 1:+.1%}", flush=True)
+                times.append([result.plans[ONE_PASS], min(result.plans[plan] for plan in PLAIN_PLANS)])
+        for way, plain, adding in zip(["one pass", "a launch for each phase"], *times, strict=True) if times else []:
+            both = f"{plain * 1e6:.0f} µs, and {adding * 1e6:.0f} µs with totals"
+            print(f"{name}, {way}: {both}: {adding / plain - 1:+.1%}", flush=True)
 
 
 def cupy_iteration(side: int, iterations: int = 200) -> float:
@@ -80,13 +81,13 @@ def cupy_iteration(side: int, iterations: int = 200) -> float:
     x, r, ap = (cp.zeros((side, side)) for _ in range(3))
     r[1:-1, 1:-1] = 1
     p, rr = r.copy(), cp.vdot(r, r)
-    laplacian = cp.fuse(lambda me, a, b, c, d: 4 * me - a - b - c - d)
+    laplacian = cp.ElementwiseKernel("T me, T a, T b, T c, T d", "T sum", "sum = 4 * me - a - b - c - d")
     add_scaled = cp.ElementwiseKernel("T a, T scale, T b", "T sum", "sum = a + scale * b")
     for iteration in range(-10, iterations):
         if iteration == 0:
             cp.cuda.Device().synchronize()
             start = time.perf_counter()
-        ap[1:-1, 1:-1] = laplacian(p[1:-1, 1:-1], p[:-2, 1:-1], p[2:, 1:-1], p[1:-1, :-2], p[1:-1, 2:])
+        laplacian(p[1:-1, 1:-1], p[:-2, 1:-1], p[2:, 1:-1], p[1:-1, :-2], p[1:-1, 2:], ap[1:-1, 1:-1])
         alpha = rr / cp.vdot(p, ap)
         add_scaled(x, alpha, p, x)
         add_scaled(r, -alpha, ap, r)
@@ -98,7 +99,7 @@ def cupy_iteration(side: int, iterations: int = 200) -> float:
 
 def time_solver(options: argparse.Namespace) -> None:
     side = options.side // 2
-    flags = [f"--shape={side}x{side}", *(f"--plan={plan}" for plan in ONE_PASS_PLANS)]
+    flags = [f"--shape={side}x{side}", *(f"--plan={plan}" for plan in PLAIN_PLANS)]
     if result := bench.bench(options, "cg.rs", ROOT / "models/cg.rs", *flags):
         print(f"cg.rs on {result.device}: {result.verdict()}, {result.auto / result.floor:.2f} times its bytes")
         if options.device == "cuda" and importlib.util.find_spec("cupy"):

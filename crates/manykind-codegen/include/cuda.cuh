@@ -105,6 +105,15 @@ MK_STORE_KEPT(u16, u32, "r")
 MK_STORE_KEPT(u32, u32, "r")
 MK_STORE_KEPT(u64, u64, "l")
 
+// A block asks L2 for the lines of a column that hold its next ITEMS elements for each thread.
+template <u32 BLOCK, u32 ITEMS, u32 BYTES> MK_INLINE void prefetch(const char *column, u64 first, u64 count) {
+#ifdef __CUDA_ARCH__
+  const u32 bytes = first >= count ? 0 : BYTES * (u32)(count - first < BLOCK * ITEMS ? count - first : BLOCK * ITEMS);
+  for (u32 offset = 64 * threadIdx.x; offset < BLOCK * ITEMS * BYTES; offset += 64 * BLOCK)
+    if (offset < bytes) asm volatile("prefetch.global.L2 [%0];" ::"l"(column + first * BYTES + offset));
+#endif
+}
+
 // The last of RANGES rising starts that is not past `thread`.
 template <u32 RANGES, class Index> MK_INLINE u32 find_range(const u64 (&starts)[RANGES], Index thread) {
   u32 range = 0;

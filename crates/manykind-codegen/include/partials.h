@@ -42,16 +42,14 @@ MK_INLINE bool is_exact(f64 a, f64 b, f64 sum) { return sum == __dadd_rd(a, b); 
 MK_INLINE bool is_exact(f64 a, f64 b, f64 sum) { return sub_f64(sum, a) == b && sub_f64(sum, b) == a; }
 #endif
 
-MK_INLINE void gather_sum_f64(FloatSum *sum, bool when, f64 x, u64 *words) {
-  if (!when) return;
-  const f64 high = add_f64(sum->high, x), lost = MK_LOST(, sum->high, x, high), low = MK_TRIAL_SUM(sum->low, lost);
+MK_INLINE void gather_sum_f64(FloatSum *sum, bool when, f64 given, u64 *words) {
+  const f64 x = when ? given : 0, high = add_f64(sum->high, x), lost = MK_LOST(, sum->high, x, high), low = MK_TRIAL_SUM(sum->low, lost);
   if (is_exact(sum->low, lost, low)) sum->high = high, sum->low = low;
   else spill(sum, sum->low, x, words), sum->low = 0;
 }
 
-MK_INLINE void gather_sum_f32(FloatSum *sum, bool when, f32 x, u64 *words) {
-  if (!when) return;
-  const f64 high = MK_TRIAL_SUM(sum->high, x);
+MK_INLINE void gather_sum_f32(FloatSum *sum, bool when, f32 given, u64 *words) {
+  const f64 x = when ? given : 0.0f, high = MK_TRIAL_SUM(sum->high, x);
   if (is_exact(sum->high, x, high)) sum->high = high;
   else gather_sum_f64(sum, true, x, words);
 }

@@ -7,13 +7,13 @@ use manykind_plan::Work;
 pub const FAULT_BITS: u32 = 22;
 pub const FAULT_RECORD_WORDS: usize = 2 + 4 * MAX_SHOWN;
 
-/// A C expression that orders phases and control functions in time, given one for the step.
+/// A C expression that orders phases and control functions in time, given one for the step. That of a pass is for its first phase.
 pub fn moment(model: &Model, work: Work, step: impl FnOnce() -> String) -> String {
     let parts = model.parts();
     let part = match work {
         Work::Phase(phase) => Part::Phase(phase),
         Work::Control(control) | Work::Finish(control) => Part::Control(control),
-        Work::Pass => return format!("{} * {} + stage + 1", step(), parts.len()),
+        Work::Pass => Part::Phase(0),
         _ => return "0".to_owned(),
     };
     format!("{} * {} + {}", step(), parts.len(), parts.iter().take_while(|&&own| own != part).count() + 1)

@@ -1,6 +1,6 @@
 //! A GPU thread that loops over several elements, which are its items.
 
-use manykind_plan::{Domain, Grouping, Tuning};
+use manykind_plan::{Domain, Grouping, Preloaded, Tuning, Work};
 
 use crate::arguments::Argument;
 use crate::kernel::Kernel;
@@ -37,6 +37,7 @@ pub fn for_each(kernel: &mut Kernel, body: impl FnOnce(&mut Kernel)) {
         ));
     }
     if has_kind_ahead(kernel) {
+        prefetch(kernel, block, items);
         load_kinds(kernel, block, items);
     }
     // A `return` leaves only the lambda.
@@ -50,6 +51,24 @@ pub fn for_each(kernel: &mut Kernel, body: impl FnOnce(&mut Kernel)) {
     }
     body(kernel);
     kernel.out.lines(if batches > 1 { "}();\n}" } else { "}();" });
+}
+
+/// Each item waits for its loads, so the block first asks for all that its items will read. It is not worth that where
+/// some may be idle.
+fn prefetch(kernel: &mut Kernel, block: usize, items: usize) {
+    let (config, kinds) = (kernel.config, &kernel.job.kinds);
+    let (Work::Phase(phase), true) = (kernel.job.work, kinds.len() == config.model.kinds.len()) else {
+        return;
+    };
+    for Preloaded { packet, .. } in kernel.preloaded.clone() {
+        if kinds.iter().all(|&kind| config.traffic(phase, kind).reads.contains(&packet)) {
+            let ((start, stride), count) =
+                (state::column_of(kernel, packet, false), kernel.argument(Argument::Count));
+            kernel.out.line(format!(
+                "prefetch<{block}, {items}, {stride}>({start}, first - threadIdx.x, {count});"
+            ));
+        }
+    }
 }
 
 /// They share one variable, a byte each.

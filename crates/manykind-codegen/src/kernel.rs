@@ -147,7 +147,7 @@ impl<'a> Kernel<'a> {
 
     /// Whether a control function may have ended the run before this launch.
     pub fn follows_stop(&self) -> bool {
-        matches!(self.job.work, Work::Phase(_))
+        matches!(self.job.work, Work::Phase(_) | Work::Pass)
             && self.config.program.controls.iter().any(|control| Effects::of(control).can_fault)
     }
 

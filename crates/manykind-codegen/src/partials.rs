@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use manykind_ir::{Global, Scalar, Stmt, TotalId, TotalKind, walk};
 use manykind_plan::{Config, Job, Work};
 
+use crate::arguments::Argument;
 use crate::dialect::literal;
 use crate::kernel::{Kernel, NAME};
 use crate::totals;
@@ -30,10 +31,10 @@ enum Form {
 }
 
 impl Partial {
-    /// Those that `kinds` add to in a phase, by a constant index.
-    fn added_by(config: &Config, phase: usize, kinds: impl Iterator<Item = usize>) -> BTreeSet<Self> {
-        let mut found = BTreeSet::new();
-        for function in kinds.map(|kind| &config.program.phases[phase][kind]) {
+    /// Those that `kinds` add to in `work`, by a constant index.
+    fn added_by(config: &Config, work: Work, kinds: &[usize]) -> BTreeSet<Self> {
+        let (mut found, phases) = (BTreeSet::new(), &config.program.phases[config.phases_of(work)]);
+        for function in phases.iter().flat_map(|phase| kinds.iter().map(|&kind| &phase[kind])) {
             walk(&function.body, &mut |stmt| {
                 if let Stmt::Update { target: Global::Total(id), component, .. } = *stmt
                     && !config.model.totals[id.index()].is_bins()
@@ -47,8 +48,7 @@ impl Partial {
     }
 
     pub fn all_of(config: &Config, job: &Job) -> Vec<Self> {
-        let Work::Phase(phase) = job.work else { return Vec::new() };
-        let (mut partials, mut sums) = (Self::added_by(config, phase, job.kinds.iter().copied()), 0);
+        let (mut partials, mut sums) = (Self::added_by(config, job.work, &job.kinds), 0);
         partials.retain(|own| {
             sums += usize::from(own.form(config) == Form::FloatSum);
             own.form(config) != Form::FloatSum || sums <= MAX_FLOAT_SUMS
@@ -56,9 +56,11 @@ impl Partial {
         partials.into_iter().take(MAX_PARTIALS).collect()
     }
 
-    /// Whether any launch of a phase may hand in a value of this total.
-    pub fn has_any(config: &Config, phase: usize, id: TotalId) -> bool {
-        Self::added_by(config, phase, 0..config.model.kinds.len()).iter().any(|own| own.id == id)
+    /// Whether any launch of `work` may hand in a value of this total.
+    pub fn has_any(config: &Config, work: Work, id: TotalId) -> bool {
+        Self::added_by(config, work, &Vec::from_iter(0..config.model.kinds.len()))
+            .iter()
+            .any(|own| own.id == id)
     }
 
     fn form(self, config: &Config) -> Form {
@@ -113,6 +115,11 @@ pub fn gather(kernel: &mut Kernel, number: usize, when: &str, value: &str) -> St
     call + ";"
 }
 
+/// A pass for a few probes adds nothing, since the whole pass follows it.
+pub fn unless_partial_pass(kernel: &mut Kernel) -> Option<String> {
+    (kernel.job.work == Work::Pass).then(|| format!("{} == 0", kernel.argument(Argument::Picks)))
+}
+
 /// Defines `partials` for `body`, and then hands them in.
 pub fn around(kernel: &mut Kernel, body: impl FnOnce(&mut Kernel)) {
     let (partials, calls, v) = (kernel.partials.clone(), kernel.calls(), prefix(kernel));
@@ -138,6 +145,9 @@ pub fn around(kernel: &mut Kernel, body: impl FnOnce(&mut Kernel)) {
     kernel.out.line(start);
     body(kernel);
     kernel.out.line(end);
+    unless_partial_pass(kernel)
+        .into_iter()
+        .for_each(|test| kernel.out.line(format!("if (!({test})) return;")));
     for (number, partial) in partials.iter().enumerate() {
         let value = partial.component.to_string();
         let both = format!("&gathered.part{number}, {}", totals::stripe_words(kernel, partial.id, &value));

@@ -87,8 +87,10 @@ fn key_bits(total: &Total) -> i128 {
 pub fn add(kernel: &mut Kernel, id: TotalId, at: [&str; 2], value: &str) -> String {
     let ((total, place, _), calls) = (about(kernel, id), Calls::SCALAR);
     // What is handed in to a stripe does not carry, so nothing else may fill its words.
-    let is_striped = matches!(kernel.job.work, Work::Phase(phase)
-        if place.stripes > 0 && !(total.is_float_sum() && Partial::has_any(kernel.config, phase, id)));
+    let (config, work) = (kernel.config, kernel.job.work);
+    let is_striped = !config.phases_of(work).is_empty()
+        && place.stripes > 0
+        && !(total.is_float_sum() && Partial::has_any(config, work, id));
     let words = if is_striped { stripe_words } else { own_words }(kernel, id, &flat_index(total, at));
     let (ty, rising) = (total.leaf.ty, rising(total, calls, value));
     let added = match total.kind {

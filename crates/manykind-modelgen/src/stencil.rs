@@ -5,6 +5,30 @@ use crate::dice::Dice;
 
 const TYPES: [&str; 9] = ["f32", "f32", "f32", "f64", "i32", "u8", "i16", "u64", "bool"];
 
+const TOTALS: &str = "pub struct Totals { pub sum: Sum<f32>, pub wide: [Sum<f64>; 2], pub most: Max<f32>, pub count: Sum<u32>, pub bins: Bins<1> }
+impl Default for Totals {
+    fn default() -> Self {
+        let (sum, wide, most, count) = Default::default();
+        Self { sum, wide, most, count, bins: Bins::new([5], 1e-6) }
+    }
+}
+";
+/// Only a pass of one step can have it.
+const CONTROL: &str = "pub fn control(p: &mut Params, t: &mut Totals) -> Flow {
+    p.rate = 0.3 / (1.0 + t.most.take().unwrap_or(0.0).abs());
+    p.wide *= 0.9;
+    if p.wide < 0.25 && t.count.take() % 2 == 0 { Flow::Stop } else { Flow::Continue }
+}
+";
+const ADDITIONS: [&str; 6] = [
+    "t.sum.add(x * #);",
+    "t.wide[0].add(x as f64 * # as f64);",
+    "t.wide[at.index() % 2].add(x as f64);",
+    "t.most.add(x);",
+    "if x > # { t.count.add(1); }",
+    "t.bins.add([at.index() % 5], x.min(9.0).max(-9.0) as f64);",
+];
+
 struct Writer {
     dice: Dice,
     rank: usize,
@@ -15,6 +39,7 @@ struct Writer {
     reach: [i64; 2],
     may_fault: bool,
     changes_kinds: bool,
+    has_totals: bool,
     steps: u64,
 }
 
@@ -30,9 +55,17 @@ pub fn generate(seed: u64) -> Case {
     let (shape, steps) = (shape(&dice, rank), dice.within(3..=24) as u64);
     let labels = labels(&dice, &shape, kinds);
     let (may_fault, changes_kinds) = (dice.percent(20), dice.percent(15));
-    let mut writer = Writer { dice, rank, shared, private, reach: [1; 2], may_fault, changes_kinds, steps };
+    let has_totals = seed % 3 == 2;
+    let mut writer =
+        Writer { dice, rank, shared, private, reach: [1; 2], may_fault, changes_kinds, has_totals, steps };
     let phases: String = (0..writer.dice.pick(&[1, 1, 2, 2, 3])).map(|number| writer.phase(number)).collect();
-    Case { source: writer.declarations() + &phases, shape, labels, steps, seed }
+    let parts = match seed % 12 {
+        _ if !has_totals => [&phases, "", ""],
+        2 => [TOTALS, CONTROL, &phases],
+        5 => [TOTALS, &phases, CONTROL],
+        _ => [TOTALS, &phases, ""],
+    };
+    Case { source: writer.declarations() + &parts.concat(), shape, labels, steps, seed }
 }
 
 /// Some axes are shorter than a halo, and others longer than a tile.
@@ -188,6 +221,7 @@ pub fn init(at: &Place<{rank}>) -> (Cell, Shared) {{
         let (dice, field) = (&self.dice, self.dice.below(self.shared.len()));
         let private = kind.map_or(&[][..], |kind| &self.private[kind]);
         match dice.below(12) {
+            _ if self.has_totals && dice.percent(40) => dice.pick(&ADDITIONS).to_owned(),
             0..=5 if !private.is_empty() => {
                 let own = dice.below(private.len());
                 let mixed = format!("(0.5 * {} + # * x)", convert(&format!("*p{own}"), private[own], "f32"));
@@ -232,18 +266,20 @@ pub fn init(at: &Place<{rank}>) -> (Cell, Shared) {{
             )
         };
         let change = format!("if x > # && kind < 6 {{ *cell = {}; }}", self.element(dice.below(kinds)));
+        let (totals, addition) =
+            if self.has_totals { (", t: &Totals", dice.pick(&ADDITIONS)) } else { ("", "") };
         let (field, first) = (
             number % self.shared.len(),
             Self::each(rank, |axis| i32::from(axis == number % rank).to_string()),
         );
         self.with_numbers(&format!(
-            "pub fn phase{number}(cell: &mut Cell, me: &mut Shared, at: &Site<Cell, Shared, {rank}>, p: &Params) {{
+            "pub fn phase{number}(cell: &mut Cell, me: &mut Shared, at: &Site<Cell, Shared, {rank}>, p: &Params{totals}) {{
     let kind = number(cell);
     let mut x: f32 = 0.3 * at.near([{first}]).s0 as f32 + 0.6 * {};
     match cell {{
 {}    }}
     me.s{field} = {};
-    {}
+    {addition}{}
 }}
 ",
             self.value(2),

@@ -1,7 +1,7 @@
 //! A plan worked out for one model: its storage, and what each kind touches in it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
 use manykind_ir::{Effects, FieldId, Global, Scalar, Slot, TotalId};
 
@@ -125,6 +125,15 @@ impl Config {
         };
         (0..self.storage.regions.len())
             .filter(move |&region| self.storage.regions[region].doubled.is_some_and(flips))
+    }
+
+    /// The phases that `work` runs.
+    pub fn phases_of(&self, work: Work) -> Range<usize> {
+        match work {
+            Work::Phase(phase) => phase..phase + 1,
+            Work::Pass => 0..self.model.phases.len(),
+            _ => 0..0,
+        }
     }
 
     /// The totals whose stripes a phase adds to.

@@ -106,6 +106,9 @@ pub(crate) fn obstacle(config: &Config) -> Option<String> {
     if march.reach == Reach::default() {
         return Some("no phase reads a neighbour".to_owned());
     }
+    if let Some(control) = config.model.controls.first().filter(|_| march.steps > 1) {
+        return Some(format!("the control function `{}` comes between its steps", control.name));
+    }
     let fits = march.steps * march.phases.len() <= MAX_STAGES && config.largest < 1 << 36;
     let room = if config.target == Target::Cuda { "registers" } else { "the cache" };
     (!fits || march.patch(config).is_none())

@@ -88,13 +88,11 @@ pub struct Schedule {
 
 impl Schedule {
     pub fn new(config: &Config, stats: &KindStats) -> Self {
+        let (mut prepare, mut pass) = (Vec::new(), None);
         if config.plan.march.is_some() {
             let (survey, jobs) = Tiling::jobs(config, stats, possible_kinds(config, stats));
-            return Self {
-                init: vec![Stage::over_state(config, Work::Init, stats)],
-                prepare: Vec::from_iter(survey.map(|job| Stage { work: job.work, jobs: vec![job] })),
-                step: vec![Stage { work: Work::Pass, jobs }],
-            };
+            prepare.extend(survey.map(|job| Stage { work: job.work, jobs: vec![job] }));
+            pass = Some(Stage { work: Work::Pass, jobs });
         }
         let passes = [Regroup::Count, Regroup::Scan, Regroup::Place].map(Work::Regroup);
         let regroup: Vec<Stage> =
@@ -109,7 +107,12 @@ impl Schedule {
                     continue;
                 }
             };
-            step.push(Stage::of_phase(config, phase, stats));
+            // A pass stands in the place of the first phase.
+            step.extend(if config.plan.march.is_some() {
+                pass.take()
+            } else {
+                Some(Stage::of_phase(config, phase, stats))
+            });
             if !config.striped_totals(phase).is_empty() {
                 step.push(Stage::over_grid(Work::Merge(phase)));
             }
@@ -122,7 +125,8 @@ impl Schedule {
         if config.is_one_shot {
             return Self { step: [regroup, step].concat(), ..Self::default() };
         }
-        Self { init: vec![Stage::over_state(config, Work::Init, stats)], prepare: regroup, step }
+        prepare.extend(regroup);
+        Self { init: vec![Stage::over_state(config, Work::Init, stats)], prepare, step }
     }
 
     /// One stage, and no steps.

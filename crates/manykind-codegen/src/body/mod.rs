@@ -199,7 +199,7 @@ impl<'b, 'a> Body<'b, 'a> {
     }
 
     fn record(&mut self, fault: FaultId, shown: &[Value]) {
-        let (record, now) = (self.kernel.argument(Argument::Faults), self.kernel.moment());
+        let (record, mut now) = (self.kernel.argument(Argument::Faults), self.kernel.moment());
         let bits = |&value: &Value| {
             let ty = self.function[value].ty;
             format!("{} & {:#x}u", Calls::SCALAR.to_bits(ty, &self.lane(value)), ty.ones())
@@ -208,6 +208,7 @@ impl<'b, 'a> Body<'b, 'a> {
             (0..MAX_SHOWN).map(|position| shown.get(position).map_or_else(|| "0".to_owned(), bits)).collect();
         let mut element = self.kernel.calls().lane(self.kernel.config.index, "element");
         if self.kernel.job.work == Work::Pass {
+            now += " + stage";
             element += &format!(" + stage * {}", self.kernel.argument(Argument::Count));
         }
         self.line(format!(

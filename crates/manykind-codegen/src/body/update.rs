@@ -35,6 +35,11 @@ impl Body<'_, '_> {
                 )
             }
         };
-        self.line(format!("{} ({when}) {change};", if calls.is_vector() { "MK_EACH_LANE" } else { "if" }));
+        let guard = partials::unless_partial_pass(self.kernel)
+            .map_or_else(String::new, |test| format!("if ({test}) "));
+        self.line(format!(
+            "{guard}{} ({when}) {change};",
+            if calls.is_vector() { "MK_EACH_LANE" } else { "if" }
+        ));
     }
 }

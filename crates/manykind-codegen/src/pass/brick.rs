@@ -2,11 +2,11 @@
 
 use manykind_plan::BRICK_PLANES;
 
-use super::{Pass, bits, clamped, leave_if_stopped, tables, tiling_of};
+use super::{Pass, bits, clamped, context, context_parameters, leave_if_stopped, tables, tiling_of};
 use crate::arguments::Argument;
 use crate::dialect::register_type;
 use crate::kernel::{Kernel, NAME};
-use crate::{entry, numbers};
+use crate::{entry, numbers, partials};
 
 /// In operations. Longer code takes one plane at a time, and so stays in the instruction cache.
 const MAX_UNROLLED: f64 = 2400.0;
@@ -21,23 +21,27 @@ pub(super) fn write(kernel: &mut Kernel, pass: &Pass) {
     numbers::fill(kernel);
     tables::fill(kernel);
     let (tiling, width) = (tiling_of(kernel, pass.tiling), kernel.argument(Argument::Shape(2)));
-    kernel.out.lines(&format!(
-        "const Tiling tiling = {tiling};
-        if ({width} % 4 == 0) {NAME}_bricks<true>(a, numbers, tiling);
-        else {NAME}_bricks<false>(a, numbers, tiling);
-        }}"
-    ));
+    let context = context(kernel);
+    partials::around(kernel, |kernel| {
+        kernel.out.lines(&format!(
+            "const Tiling tiling = {tiling};
+            if ({width} % 4 == 0) {NAME}_bricks<true>({context}, tiling);
+            else {NAME}_bricks<false>({context}, tiling);"
+        ));
+    });
+    kernel.out.line("}");
 }
 
 fn write_function(kernel: &mut Kernel, pass: &Pass) {
-    let (march, merged) = (&pass.march, &pass.phases[0]);
+    let (march, merged, context, parameters) =
+        (&pass.march, &pass.phases[0], context(kernel), context_parameters(kernel));
     let is_short = merged.function.code_size() * (4 * BRICK_PLANES) as f64 <= MAX_UNROLLED;
     kernel.out.lines(&format!(
         "\nstruct {NAME}_shape {{
         static constexpr int PLANES = {}, REACH = {}, CLAMPED = {};
         }};
 
-        template <bool IS_ALIGNED> MK_INLINE void {NAME}_bricks(const {NAME}_args *a, const u32 *numbers, Tiling tiling) {{
+        template <bool IS_ALIGNED> MK_INLINE void {NAME}_bricks({parameters}, Tiling tiling) {{
         const Box box = box_of_tile(tiling, blockIdx.x);
         Brick<{NAME}_shape, {}, IS_ALIGNED> brick(tiling, box);
         if (!brick.is_in_grid()) return;
@@ -64,7 +68,7 @@ fn write_function(kernel: &mut Kernel, pass: &Pass) {
     kernel.out.lines(&format!(
         "#pragma unroll
         for (int cell = 0; cell < 4; cell++) {{
-        {NAME}_phase0(a, numbers, 0, brick.element(plane, cell), brick.owns(plane, cell), {});
+        {NAME}_phase0({context}, 0, brick.element(plane, cell), brick.owns(plane, cell), {});
         }}",
         values.join(", ")
     ));

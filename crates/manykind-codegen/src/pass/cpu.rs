@@ -2,10 +2,10 @@
 
 use manykind_plan::{Reach, TILE_POSITIONS};
 
-use super::{Pass, bits, braced, clamped, leave_if_stopped, tiling_of};
+use super::{Pass, bits, braced, clamped, context, leave_if_stopped, tiling_of};
 use crate::arguments::Argument;
 use crate::kernel::{Kernel, NAME};
-use crate::{entry, numbers};
+use crate::{entry, numbers, partials};
 
 /// The widest vector has this many lanes.
 const LANES: usize = 16;
@@ -19,12 +19,17 @@ pub(super) fn each_tile(number: &str) -> String {
 }
 
 pub(super) fn write(kernel: &mut Kernel, pass: &Pass) {
-    let (march, index) = (&pass.march, kernel.config.index);
-    // With an odd number of vectors, rows do not compete for the same sets of the cache.
-    let width = (pass.tiling.size[1] + march.halo(2)).next_multiple_of(LANES) | LANES;
     entry::open(kernel);
     leave_if_stopped(kernel);
     numbers::fill(kernel);
+    partials::around(kernel, |kernel| write_tiles(kernel, pass));
+    kernel.out.line("}");
+}
+
+fn write_tiles(kernel: &mut Kernel, pass: &Pass) {
+    let (march, index) = (&pass.march, kernel.config.index);
+    // With an odd number of vectors, rows do not compete for the same sets of the cache.
+    let width = (pass.tiling.size[1] + march.halo(2)).next_multiple_of(LANES) | LANES;
     for (column, &packet) in march.columns.iter().enumerate() {
         let ((versions, planes), rows) = (march.rings(column), pass.tiling.size[0] + march.halo(1));
         let shape = format!("[{versions}][{planes}][{rows}][MK_MARGIN + {width} + MK_MARGIN]");
@@ -73,7 +78,7 @@ pub(super) fn write(kernel: &mut Kernel, pass: &Pass) {
             packet.size
         ));
     }
-    kernel.out.lines("}\n}\n}\n}");
+    kernel.out.lines("}\n}\n}");
 }
 
 fn row_of(column: usize, version: &str, [plane, row, _]: [i8; 3]) -> String {
@@ -99,7 +104,7 @@ fn extend(kernel: &mut Kernel, pass: &Pass, column: usize, row: &str) {
 /// One phase of one step, on as much of a plane as later ones need.
 fn write_stage(kernel: &mut Kernel, pass: &Pass, phase: usize) {
     let (march, merged, index) = (&pass.march, &pass.phases[phase], kernel.config.index);
-    let later = march.phases[phase + 1..].iter();
+    let (later, context) = (march.phases[phase + 1..].iter(), context(kernel));
     let later: Reach =
         [0, 1, 2].map(|axis| [0, 1].map(|side| later.clone().map(|own| own.reach[axis][side]).sum()));
     kernel.out.lines(&format!(
@@ -132,7 +137,7 @@ fn write_stage(kernel: &mut Kernel, pass: &Pass, phase: usize) {
     }
     kernel.out.lines(&format!(
         "const v{index} element = vadd_{index}(vsplat_{index}(start), vread{}((const char *)(columns + column)));
-        {NAME}_phase{phase}(a, numbers, step * {} + {phase}, element, own_lanes(&span, plane, row, column), {});",
+        {NAME}_phase{phase}({context}, step * {} + {phase}, element, own_lanes(&span, plane, row, column), {});",
         index.size(),
         march.phases.len(),
         values.join(", ")

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use manykind_ir::Tap;
 use manykind_plan::{March, Patch, TileClass};
 
-use super::{Pass, bits, clamped, leave_if_stopped, tables, tiling_of};
+use super::{Pass, bits, clamped, context, leave_if_stopped, tables, tiling_of};
 use crate::arguments::Argument;
 use crate::dialect::register_type;
 use crate::kernel::{Kernel, NAME};
-use crate::{entry, numbers};
+use crate::{entry, numbers, partials};
 
 pub(super) fn write(kernel: &mut Kernel, pass: &Pass) {
     let (march, columns) = (&pass.march, 0..pass.march.columns.len());
@@ -50,7 +50,8 @@ pub(super) fn write(kernel: &mut Kernel, pass: &Pass) {
         march.reach[0][0],
         march.steps * march.reach[0][1]
     ));
-    write_loop(kernel, pass);
+    partials::around(kernel, |kernel| write_loop(kernel, pass));
+    kernel.out.line("}");
 }
 
 /// The columns by the kinds for which a thread moves them, as bits. `None` is for those that it always moves.
@@ -115,7 +116,7 @@ fn write_loop(kernel: &mut Kernel, pass: &Pass) {
             kernel.out.line(format!("patch.store<{ty}>({array}, plane, column{column});"));
         }
     });
-    kernel.out.lines("}\n}");
+    kernel.out.line("}");
 }
 
 fn write_shape(kernel: &mut Kernel, pass: &Pass) {
@@ -145,7 +146,8 @@ fn name((column, [plane, row, along]): Tap) -> String {
 
 /// One phase of one step, on the plane for which its neighbours are now at hand.
 fn write_stage(kernel: &mut Kernel, pass: &Pass, phase: usize) {
-    let (march, merged, out) = (&pass.march, &pass.phases[phase], &mut kernel.out);
+    let (march, merged, context) = (&pass.march, &pass.phases[phase], context(kernel));
+    let out = &mut kernel.out;
     let lag = march.phases[phase].lag();
     out.line(format!("plane = planes{phase}[step].push(plane, {lag});"));
     for column in 0..march.columns.len() {
@@ -199,7 +201,7 @@ fn write_stage(kernel: &mut Kernel, pass: &Pass, phase: usize) {
         "const bool is_own = turn - behind - (step * {} + {delay}) < patch.planes;
         #pragma unroll
         for (int cell = 0; cell < Own::CELLS; cell++) {{
-        {NAME}_phase{phase}(a, numbers, step * {} + {phase}, patch.element(plane, cell), is_own && patch.owns(cell), {});
+        {NAME}_phase{phase}({context}, step * {} + {phase}, patch.element(plane, cell), is_own && patch.owns(cell), {});
         }}",
         march.reach[0][1],
         march.phases.len(),

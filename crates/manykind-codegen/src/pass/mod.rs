@@ -15,7 +15,7 @@ use crate::arguments::Argument;
 use crate::body::Body;
 use crate::dialect::{Dialect, Header};
 use crate::kernel::{Kernel, NAME};
-use crate::{numbers, state};
+use crate::{entry, numbers, partials, state};
 
 /// In operations. A GPU thread's cells overlap their waits only while no branch comes between them.
 const WORTH_A_GPU_BRANCH: f64 = 150.0;
@@ -55,6 +55,7 @@ pub fn write(kernel: &mut Kernel, tiling: Tiling) -> Result<(), Invalid> {
         .extend([Header::Pass, if config.has_bricks() { Header::Brick } else { Header::March }]);
     numbers::declare(kernel, &Vec::from_iter(pass.phases.iter().flat_map(|phase| phase.numbers.clone())));
     tables::declare(kernel, pass.phases.iter().map(|phase| &phase.function).filter(|_| is_gpu));
+    partials::declare(kernel);
     (0..pass.phases.len()).for_each(|phase| pass.write_phase(kernel, phase));
     if config.has_bricks() {
         brick::write(kernel, &pass)
@@ -72,7 +73,7 @@ impl Pass {
         let (merged, calls) = (&self.phases[phase], kernel.calls());
         let name_of = |column: usize| calls.type_name(bits(self.march.columns[column]));
         let mut parameters = vec![
-            format!("const {NAME}_args *a, const u32 *numbers, u32 stage"),
+            format!("{}, u32 stage", context_parameters(kernel)),
             format!(
                 "{} element, {} active",
                 calls.type_name(kernel.config.index),
@@ -117,13 +118,20 @@ impl Pass {
 
 /// Returns from the kernel if an earlier pass has faulted. Within a pass, the earliest fault may be found last.
 fn leave_if_stopped(kernel: &mut Kernel) {
-    if kernel.config.program.can_fault() {
-        let (record, step) = (kernel.argument(Argument::Faults), kernel.first_step());
-        kernel.out.line(format!(
-            "if (read_shared({record}) <= {step} * {}) return;",
-            kernel.config.model.phases.len()
-        ));
+    if kernel.config.program.can_fault() || kernel.follows_stop() {
+        entry::leave_if_over(kernel);
     }
+}
+
+/// What the call of a phase's function starts with.
+fn context(kernel: &Kernel) -> &'static str {
+    if kernel.partials.is_empty() { "a, numbers" } else { "a, numbers, partials" }
+}
+
+fn context_parameters(kernel: &Kernel) -> String {
+    let partials =
+        if kernel.partials.is_empty() { String::new() } else { format!(", {NAME}_partials *partials") };
+    format!("const {NAME}_args *a, const u32 *numbers{partials}")
 }
 
 fn bits(packet: Packet) -> Scalar {

@@ -26,6 +26,7 @@ pub fn check(device: Device) -> Result<()> {
     for plan in model.plans(device).into_iter().filter(is_marching) {
         ensure!(state(plan)? == wanted, "volume.rs has another state under {plan}");
     }
+    check_totals(device)?;
     for (source, shape, fields) in CASES {
         let model = Model::parse("model.rs", source)?;
         let longest = model.plans(device).pop().filter(is_marching).context("no plan marches")?;
@@ -42,6 +43,27 @@ pub fn check(device: Device) -> Result<()> {
             ensure!(found? == wanted?, "{fields:?} have other samples under {longest}, every {every} steps");
         }
     }
+    Ok(())
+}
+
+/// The pass that a probe takes must not add to them.
+fn check_totals(device: Device) -> Result<()> {
+    const SOURCE: &str = "use manykind::prelude::*;
+        pub enum Cell { Only }
+        pub struct Shared { pub v: f32 }
+        pub fn spread(_: &Cell, me: &mut Shared, at: &Site<Cell, Shared, 2>, t: &[Sum<u64>; 3]) {
+            me.v = 0.5 * at.near([1, -1]).v + at.uniform::<f32>();
+            t[0].add(1);
+            t[1 + at.index() % 2].add(1);
+        }";
+    let setup = Setup::new(&Model::parse("counting.rs", SOURCE)?).device(device).shape(&[70, 300]);
+    let mut simulation = setup.plan("select/columns/march4".parse()?).start()?;
+    simulation.watch(&[("v", Measure::At(999))], NonZeroU64::MIN)?;
+    simulation.step(10)?;
+    ensure!(
+        simulation.total("total")?.to_vec::<u64>()? == [210_000, 105_000, 105_000],
+        "a pass adds too much"
+    );
     Ok(())
 }
 

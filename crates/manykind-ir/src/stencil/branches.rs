@@ -1,6 +1,6 @@
 //! Puts rare kinds' code, and costly work that only one side of a select needs, behind branches. It also lowers what is left to lower.
 
-use super::{Merging, Report, has_slow_path, needed_by};
+use super::{Effect, Merging, Report, has_slow_path, needed_by};
 use crate::passes::geometry::Geometry;
 use crate::passes::routines::inline_if_late;
 use crate::{Builder, Function, LocalId, Op, Stmt, Value};
@@ -68,7 +68,7 @@ fn compute(
     results: &[Value],
     reports: &[Report],
 ) -> Vec<Value> {
-    let reported = reports.iter().flat_map(|report| report.shown.iter().chain([&report.when]));
+    let reported = reports.iter().flat_map(|report| report.operands.iter().chain([&report.when]));
     let roots: Vec<Value> = results.iter().chain(reported).copied().collect();
     let (needed, count) = (needed_by(old, roots.iter().copied()), old.insts.len());
     let mut users = vec![Vec::new(); count];
@@ -76,9 +76,15 @@ fn compute(
     let (scopes, values, locals) = (scopes(old, &needed, &roots), vec![None; count], vec![None; count]);
     let mut restorer = Restorer { merging, old, scopes, builder, values, locals, users };
     restorer.list(&needed, 0);
-    for &Report { when, fault, ref shown } in reports {
-        let (when, shown) = (restorer.get(when), shown.iter().map(|&value| restorer.get(value)).collect());
-        restorer.builder.push(Stmt::Report { when, fault, shown });
+    for &Report { when, effect, ref operands } in reports {
+        let (when, own) =
+            (restorer.get(when), Vec::from_iter(operands.iter().map(|&value| restorer.get(value))));
+        restorer.builder.push(match effect {
+            Effect::Fault(fault) => Stmt::Report { when, fault, shown: own },
+            Effect::Add(target, _) => {
+                Stmt::Update { when, target, component: own[0], row: own[1], value: own[2] }
+            }
+        });
     }
     results.iter().map(|&value| restorer.get(value)).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Report, Stencil, stencil_axes};
+use super::{Effect, Report, Stencil, stencil_axes};
 use crate::{
     Builder, FieldId, Function, Input, Inst, Label, LocalId, Memory, Model, Op, SHORT_ARRAY, Scalar, Slot,
     Stmt, Value,
@@ -32,17 +32,17 @@ struct Converter<'a> {
     /// A path goes on after its fault, so that the others need not test for it.
     has_faulted: Value,
     writes: Vec<(Value, Slot, Value)>,
-    faults: Vec<Report>,
+    reports: Vec<Report>,
 }
 
 pub(super) fn convert(model: &Model, old: &Function) -> Result<Stencil> {
     let mut builder = Builder::default();
     let (when, has_faulted) = (builder.truth(true), builder.truth(false));
-    let (values, exits, writes, faults) = (vec![when; old.insts.len()], vec![], vec![], vec![]);
-    let mut converter = Converter { model, old, builder, values, exits, has_faulted, writes, faults };
+    let (values, exits, writes, reports) = (vec![when; old.insts.len()], vec![], vec![], vec![]);
+    let mut converter = Converter { model, old, builder, values, exits, has_faulted, writes, reports };
     converter.body(&old.body, Path { when, locals: BTreeMap::new() })?;
-    let Converter { builder, writes, faults, .. } = converter;
-    Ok(Stencil { values: builder.finish(), writes, faults, footprint: BTreeSet::new() })
+    let Converter { builder, writes, reports, .. } = converter;
+    Ok(Stencil { values: builder.finish(), writes, reports, footprint: BTreeSet::new() })
 }
 
 impl Converter<'_> {
@@ -96,7 +96,7 @@ impl Converter<'_> {
                     let (when, shown) =
                         (self.and(path.when, is_first), shown.iter().map(|&own| self.get(own)).collect());
                     self.has_faulted = self.builder.apply(Op::Or, &[self.has_faulted, path.when]);
-                    self.faults.push(Report { when, fault, shown });
+                    self.reports.push(Report { when, effect: Effect::Fault(fault), operands: shown });
                 }
                 Stmt::Write { when, ref slots, .. } => {
                     let when = self.get(when);
@@ -107,7 +107,17 @@ impl Converter<'_> {
                     }
                 }
                 Stmt::Loop { .. } => return Err("has a loop"),
-                Stmt::Update { .. } => return Err("adds to a total"),
+                Stmt::Update { when, target, component, row, value } => {
+                    // After a fault, the index may be out of range.
+                    let (when, is_sound) = (self.get(when), self.not(self.has_faulted));
+                    let when = [path.when, is_sound].into_iter().fold(when, |all, own| self.and(all, own));
+                    let operands = [component, row, value].map(|own| self.get(own)).to_vec();
+                    self.reports.push(Report {
+                        when,
+                        effect: Effect::Add(target, self.builder.known(operands[0])),
+                        operands,
+                    });
+                }
                 Stmt::Put { .. } | Stmt::Report { .. } => return Err(LONG),
             }
         }

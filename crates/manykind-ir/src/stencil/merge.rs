@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::branches::{self, Part};
-use super::{Offset, Report, Stencil};
-use crate::{Builder, FaultId, Function, Input, Inst, Memory, Model, Op, ParamId, Scalar, Slot, Value};
+use super::{Effect, Offset, Report, Stencil};
+use crate::{Builder, Function, Input, Inst, Memory, Model, Op, ParamId, Scalar, Slot, Value};
 
 /// A column is a place in which each element has one slot. Kinds may keep different slots there.
 pub type Tap = (usize, Offset);
@@ -22,7 +22,7 @@ pub enum Word {
 }
 
 pub struct Merged {
-    /// It has no geometry, and it writes nothing. [`Input::Active`] says whether the element's faults count.
+    /// It has no geometry, and it writes nothing. [`Input::Active`] says whether the element's faults and additions count.
     pub function: Function,
     pub taps: Vec<Tap>,
     /// The new bits of each column that it changes.
@@ -104,7 +104,7 @@ impl Merger<'_> {
         is_alone: bool,
     ) -> Part {
         let mut results = BTreeMap::<usize, ByKind>::new();
-        let mut faults = BTreeMap::<(FaultId, usize), Vec<ByKind>>::new();
+        let mut reports = BTreeMap::<(Effect, usize), Vec<ByKind>>::new();
         for &(kind, stencil) in kinds {
             let mut operands = vec![Operand::Node(0); stencil.values.insts.len()];
             for value in stencil.used() {
@@ -125,14 +125,14 @@ impl Merger<'_> {
                 }
                 results.entry(column).or_default().insert(kind, bits);
             }
-            for (place, Report { when, fault, shown }) in stencil.faults.iter().enumerate() {
-                let earlier = stencil.faults[..place].iter().filter(|other| other.fault == *fault).count();
-                let parts = faults.entry((*fault, earlier)).or_insert_with(|| {
+            for (place, Report { when, effect, operands: own }) in stencil.reports.iter().enumerate() {
+                let earlier = stencil.reports[..place].iter().filter(|other| other.effect == *effect).count();
+                let parts = reports.entry((*effect, earlier)).or_insert_with(|| {
                     let never =
                         kinds.iter().map(|own| (own.0, Operand::Number(Scalar::Bool, Number::Const(0))));
-                    [vec![never.collect()], vec![ByKind::new(); shown.len()]].concat()
+                    [vec![never.collect()], vec![ByKind::new(); own.len()]].concat()
                 });
-                for (part, value) in parts.iter_mut().zip([when].into_iter().chain(shown)) {
+                for (part, value) in parts.iter_mut().zip([when].into_iter().chain(own)) {
                     part.insert(kind, operands[value.index()]);
                 }
             }
@@ -144,12 +144,12 @@ impl Merger<'_> {
         let is_active = self.builder.input(Input::Active, Scalar::Bool);
         let counts = self.builder.apply(Op::And, &[is_member, is_active]);
         let results = results.values().map(|by_kind| self.choose(by_kind)).collect();
-        let report = |((fault, _), parts): ((FaultId, usize), Vec<ByKind>)| {
-            let mut shown: Vec<Value> = parts.iter().map(|part| self.choose(part)).collect();
-            let both = [shown.remove(0), counts];
-            Report { when: self.builder.apply(Op::And, &both), fault, shown }
+        let report = |((effect, _), parts): ((Effect, usize), Vec<ByKind>)| {
+            let mut operands: Vec<Value> = parts.iter().map(|part| self.choose(part)).collect();
+            let both = [operands.remove(0), counts];
+            Report { when: self.builder.apply(Op::And, &both), effect, operands }
         };
-        Part { is_member, results, reports: faults.into_iter().map(report).collect() }
+        Part { is_member, results, reports: reports.into_iter().map(report).collect() }
     }
 
     fn add(&mut self, kind: usize, inst: Inst, operands: Vec<Operand>) -> Operand {

@@ -12,11 +12,13 @@ use std::collections::BTreeSet;
 pub use merge::{Merged, Merging, Tap, Word};
 
 use crate::passes::families::families;
-use crate::{FaultId, Function, Input, Inst, Model, Op, Slot, Value};
+use crate::{FaultId, Function, Global, Input, Inst, Model, Op, Slot, Value};
 
 /// Longer code is limited by arithmetic, and gains nothing. The second is for all kinds that differ in more than numbers.
 const MAX_KIND_SIZE: f64 = 800.0;
 const MAX_SIZE: f64 = 2400.0;
+/// Of adding to a total.
+const ADD_COST: f64 = 8.0;
 
 /// In planes, rows and columns. A grid of two axes has planes of one row, and a grid of one axis has one such plane.
 pub type Offset = [i8; 3];
@@ -42,8 +44,10 @@ pub struct LightStencils {
 impl LightStencils {
     /// Whether it succeeds does not depend on how `phases` round. The error says why not.
     pub(crate) fn new(model: &Model, phases: &[Vec<Function>]) -> Result<Self, String> {
-        if let Some(control) = model.controls.first() {
-            return Err(format!("the control function `{}` must wait for the whole grid", control.name));
+        if let Some(control) =
+            model.controls.iter().find(|own| (1..phases.len()).contains(&own.phases_before))
+        {
+            return Err(format!("the control function `{}` comes between two phases", control.name));
         }
         let longest = |kinds: &[Function]| kinds.iter().map(Function::code_size).fold(0.0, f64::max);
         let distinct = |kinds: &[Function]| {
@@ -74,17 +78,25 @@ pub struct Stencil {
     values: Function,
     /// In order: where the first value holds, the slot gets the second.
     writes: Vec<(Value, Slot, Value)>,
-    faults: Vec<Report>,
+    reports: Vec<Report>,
     /// The slots that it reads, each with its offsets.
     pub footprint: BTreeSet<(Slot, Offset)>,
 }
 
-/// No two of an element's hold at once.
+/// What only an element's own tile may do. No two of its faults hold at once.
 #[derive(Clone, Debug)]
 struct Report {
     when: Value,
-    fault: FaultId,
-    shown: Vec<Value>,
+    effect: Effect,
+    operands: Vec<Value>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Effect {
+    /// Its operands are the values to show.
+    Fault(FaultId),
+    /// With the component, if that is constant. Its operands are the component, the row and the value.
+    Add(Global, Option<u64>),
 }
 
 impl Stencil {
@@ -104,7 +116,7 @@ impl Stencil {
     /// The values that its results need, each after its operands.
     fn used(&self) -> Vec<Value> {
         let written = self.writes.iter().flat_map(|&(when, _, value)| [when, value]);
-        let reported = self.faults.iter().flat_map(|report| report.shown.iter().chain([&report.when]));
+        let reported = self.reports.iter().flat_map(|report| report.operands.iter().chain([&report.when]));
         needed_by(&self.values, written.chain(reported.copied()))
     }
 
@@ -129,7 +141,8 @@ impl Stencil {
 
     /// In additions.
     pub fn cost(&self) -> f64 {
-        self.used().into_iter().map(|value| self.values[value].cost()).sum()
+        let adds = self.reports.iter().filter(|report| matches!(report.effect, Effect::Add(..))).count();
+        self.used().into_iter().map(|value| self.values[value].cost()).sum::<f64>() + ADD_COST * adds as f64
     }
 }
 
