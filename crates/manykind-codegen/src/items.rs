@@ -1,6 +1,6 @@
 //! A GPU thread that loops over several elements, which are its items.
 
-use manykind_plan::{Domain, Grouping, Preloaded, Tuning, Work};
+use manykind_plan::{Domain, Grouping, Tuning, Work};
 
 use crate::arguments::Argument;
 use crate::kernel::Kernel;
@@ -8,6 +8,8 @@ use crate::state;
 
 /// The kinds of so many items fit in 64 bits.
 const BATCH: usize = 8;
+/// With more bytes for each thread, the blocks that run at one time push each other's lines out of L2.
+const MOST_PREFETCHED: usize = 64;
 
 fn per_thread(kernel: &Kernel) -> usize {
     let is_sorted_at_once = kernel.method().grouping == Grouping::Tile;
@@ -23,11 +25,15 @@ pub fn has_kind_ahead(kernel: &Kernel) -> bool {
 pub fn for_each(kernel: &mut Kernel, body: impl FnOnce(&mut Kernel)) {
     let (index, block, items) =
         (kernel.config.index, Tuning::of(kernel.config, kernel.job).block, per_thread(kernel));
+    // Every other phase starts at the end of the grid, where L2 still holds what the one before it left.
+    let is_reversed =
+        kernel.job.domain == Domain::Grid && matches!(kernel.job.work, Work::Phase(p) if p % 2 == 1);
+    let place = if is_reversed { "(gridDim.x - 1 - blockIdx.x)" } else { "blockIdx.x" };
     if items == 1 {
-        kernel.out.line(format!("const {index} thread = ({index})blockIdx.x * {block} + threadIdx.x;"));
+        kernel.out.line(format!("const {index} thread = ({index}){place} * {block} + threadIdx.x;"));
         return body(kernel);
     }
-    kernel.out.line(format!("{index} first = ({index})blockIdx.x * {} + threadIdx.x;", items * block));
+    kernel.out.line(format!("{index} first = ({index}){place} * {} + threadIdx.x;", items * block));
     let (items, batches) = (items.min(BATCH), items.div_ceil(BATCH));
     if batches > 1 {
         kernel.out.lines(&format!(
@@ -60,14 +66,17 @@ fn prefetch(kernel: &mut Kernel, block: usize, items: usize) {
     let (Work::Phase(phase), true) = (kernel.job.work, kinds.len() == config.model.kinds.len()) else {
         return;
     };
-    for Preloaded { packet, .. } in kernel.preloaded.clone() {
-        if kinds.iter().all(|&kind| config.traffic(phase, kind).reads.contains(&packet)) {
-            let ((start, stride), count) =
-                (state::column_of(kernel, packet, false), kernel.argument(Argument::Count));
-            kernel.out.line(format!(
-                "prefetch<{block}, {items}, {stride}>({start}, first - threadIdx.x, {count});"
-            ));
-        }
+    let mut packets: Vec<_> = kernel.preloaded.iter().map(|preloaded| preloaded.packet).collect();
+    packets.retain(|packet| kinds.iter().all(|&kind| config.traffic(phase, kind).reads.contains(packet)));
+    let columns: Vec<_> = packets.into_iter().map(|packet| state::column_of(kernel, packet, false)).collect();
+    if columns.iter().map(|(_, stride)| stride * items).sum::<usize>() > MOST_PREFETCHED {
+        return;
+    }
+    for (start, stride) in columns {
+        let count = kernel.argument(Argument::Count);
+        kernel
+            .out
+            .line(format!("prefetch<{block}, {items}, {stride}>({start}, first - threadIdx.x, {count});"));
     }
 }
 

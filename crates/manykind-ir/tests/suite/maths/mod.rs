@@ -145,6 +145,16 @@ fn tiny_arguments_give_the_first_term_of_the_series() {
 }
 
 #[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn small_angles_in_f32_have_the_bits_of_glibc() {
+    for x in (0..120f32.to_bits()).step_by(9973).map(f32::from_bits).flat_map(|x| [x, -x]) {
+        let ours =
+            [MathFn::Sin, MathFn::Cos].map(|function| call(function, Scalar::F32, [x.into(), 0.0]) as f32);
+        assert_eq!(ours, [x.sin(), x.cos()], "at {x}");
+    }
+}
+
+#[test]
 fn bounded_functions_never_pass_one() {
     for ty in TYPES {
         for function in [MathFn::Tanh, MathFn::Sin, MathFn::Cos] {
