@@ -89,6 +89,9 @@ class Model:
         stimulus: str | Iterable[str] = (),
         expose: str | Iterable[str] = (),
         initial: Mapping[str, float] | None = None,
+        measure: str | Iterable[str] = (),
+        pace: float | None = None,
+        beats: int | None = None,
     ) -> Self:
         """A tissue in which label n is the n-th file. The options are those of `manykind import`."""
         counts: list[tuple[str | None, int]] = []
@@ -105,6 +108,9 @@ class Model:
                 "stimulus": listed(stimulus),
                 "expose": listed(expose),
                 "initial": list((initial or {}).items()),
+                "measure": listed(measure),
+                "pace": pace,
+                "beats": None if beats is None else whole("beats", beats, least=1, bits=32),
             },
         )
         model = cls(source, name="imported.rs")

@@ -14,6 +14,7 @@
 mod cell;
 mod error;
 mod limits;
+mod measures;
 mod operator;
 mod options;
 mod read;
@@ -24,9 +25,10 @@ mod write;
 use std::path::{Path, PathBuf};
 use std::{panic, thread};
 
-use cell::Cell;
+use cell::{Cell, Stepping};
 pub use error::Error;
 use error::Result;
+use measures::Measures;
 pub use options::{Method, Options, Precision};
 use rayon::prelude::*;
 use request::Requests;
@@ -39,6 +41,8 @@ pub struct Tissue {
     pub source: String,
     /// One for each file, in the order of their labels. The next label is empty space.
     pub kinds: Vec<Kind>,
+    /// The fields and parameters that hold what is measured.
+    pub measures: Vec<String>,
     /// What the user should know of choices that were made for them.
     pub notes: Vec<String>,
     /// Every file that was read, imported ones too, with links resolved.
@@ -82,8 +86,8 @@ fn translate(files: &[&Path], options: &Options) -> Result<Tissue> {
     if !(1..=3).contains(&options.dimensions) {
         return Err(Error::new(format!("a tissue has 1, 2 or 3 dimensions, not {}", options.dimensions)));
     }
-    let titles = write::titles(files);
-    let mut requests = Requests::new(options, &titles)?;
+    let (titles, measures, pacing) = (write::titles(files), Measures::parse(&options.measure)?, options.pacing()?);
+    let mut requests = Requests::new(options, &measures.variables, &titles)?;
     let mut library = read::Library::default();
     let (mut cells, mut substeps) = (Vec::new(), Vec::new());
     for (label, file) in files.iter().enumerate() {
@@ -100,5 +104,13 @@ fn translate(files: &[&Path], options: &Options) -> Result<Tissue> {
     let take =
         |(cell, (verdict, substeps)): (&mut Cell, _)| cell.take_verdict(verdict, options.method, substeps);
     let steppings: Vec<_> = cells.iter_mut().zip(verdicts).map(take).collect::<Result<_>>()?;
-    Ok(Tissue { files: library.paths(), ..write::tissue(&titles, &cells, &steppings, options) })
+    if let Some((period, beats)) = pacing {
+        let equations = Vec::from_iter(cells.iter().map(|cell| &cell.equations));
+        let pace = |(own, stepping): (_, &Stepping)| {
+            trial::pace(own, &stepping.scheme, stepping.substeps.longest(options.method.step()), period, beats)
+        };
+        let paced: Vec<_> = equations.into_par_iter().zip(&steppings).with_max_len(1).map(pace).collect();
+        cells.iter_mut().zip(paced).try_for_each(|(cell, paced)| cell.take_paced(paced))?;
+    }
+    Ok(Tissue { files: library.paths(), ..write::tissue(&titles, &cells, &steppings, &measures, options) })
 }

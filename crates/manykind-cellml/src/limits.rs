@@ -15,6 +15,11 @@ pub const PARTS: usize = 500_000;
 pub const CHAIN: usize = 4000;
 pub const STATES: usize = 1000;
 pub const SUBSTEPS: u32 = 10_000;
+/// The beats whose activations a cell keeps, and the electrodes of an ECG.
+pub const ACTIVATIONS: usize = 1000;
+pub const ELECTRODES: usize = 32;
+/// The period of pacing, in ms.
+pub const PACE: std::ops::RangeInclusive<f64> = 10.0..=100_000.0;
 /// The operations that the trials of one cell may take: about two minutes of work.
 pub const TRIAL_OPERATIONS: u64 = 30_000_000_000;
 /// The stack on which files are translated. The limits above keep within it.

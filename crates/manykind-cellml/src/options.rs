@@ -2,7 +2,9 @@
 
 use std::str::FromStr;
 
-use crate::Error;
+use crate::{Error, limits};
+
+const BEATS: u32 = 1000;
 
 /// How to import.
 ///
@@ -19,8 +21,14 @@ pub struct Options {
     pub voltage: Vec<String>,
     /// The stimulus current, or `none`, for files that do not annotate it.
     pub stimulus: Vec<String>,
-    /// Constants that become parameters.
+    /// Constants that become parameters, with one value for all cells or one for each.
     pub expose: Vec<String>,
+    /// What to measure besides the first activation: `apd90` or another percentage, `activations`, `ecg`, or a variable.
+    pub measure: Vec<String>,
+    /// The period in ms at which each cell is paced alone, for the state that it starts from.
+    pub pace: Option<f64>,
+    /// The most beats of that, if a cell does not settle sooner. Without this, 1,000.
+    pub beats: Option<u32>,
     /// New initial values of states, or values of constants, in the file's units.
     pub initial: Vec<(String, f64)>,
     /// Sub-steps, for one file or for all. Other files take as many as they need for the `dt` of a run.
@@ -36,8 +44,27 @@ impl Default for Options {
             voltage: Vec::new(),
             stimulus: Vec::new(),
             expose: Vec::new(),
+            measure: Vec::new(),
+            pace: None,
+            beats: None,
             initial: Vec::new(),
             substeps: Vec::new(),
+        }
+    }
+}
+
+impl Options {
+    /// The period and the most beats, if cells are to be paced.
+    pub(crate) fn pacing(&self) -> Result<Option<(f64, u32)>, Error> {
+        match (self.pace, self.beats) {
+            (None, None) => Ok(None),
+            (None, Some(_)) => Err(Error::new("--beats needs --pace")),
+            (_, Some(0)) => Err(Error::new("--beats: expected 1 or more")),
+            (Some(period), beats) if limits::PACE.contains(&period) => Ok(Some((period, beats.unwrap_or(BEATS)))),
+            (Some(period), _) => {
+                let (least, most) = limits::PACE.into_inner();
+                Err(Error::new(format!("--pace: expected a period from {least} to {most} ms, not {period}")))
+            }
         }
     }
 }

@@ -20,6 +20,8 @@ pub struct Choices {
     /// Whether the file marks its own voltage.
     pub annotated: bool,
     pub exposed: Vec<VariableId>,
+    /// Each with the name that it was asked for by. These need not be sources.
+    pub measured: Vec<(String, VariableId)>,
     /// In the source's units.
     pub initial: BTreeMap<VariableId, f64>,
     pub substeps: Option<u32>,
@@ -52,12 +54,13 @@ pub struct Requests<'a> {
     voltage: Vec<Request<'a>>,
     stimulus: Vec<Request<'a>>,
     expose: Vec<Request<'a>>,
+    measure: Vec<Request<'a>>,
     initial: Vec<(Request<'a>, f64)>,
     substeps: Vec<Option<u32>>,
 }
 
 impl<'a> Requests<'a> {
-    pub fn new(options: &'a Options, titles: &[Title]) -> Result<Self> {
+    pub fn new(options: &'a Options, measured: &[&'a str], titles: &[Title]) -> Result<Self> {
         let all = |flag, texts: &'a [String]| -> Result<_> {
             texts.iter().map(|text| Request::new(flag, text, titles)).collect()
         };
@@ -69,6 +72,7 @@ impl<'a> Requests<'a> {
             voltage: all("--voltage", &options.voltage)?,
             stimulus: all("--stimulus", &options.stimulus)?,
             expose: all("--expose", &options.expose)?,
+            measure: measured.iter().map(|text| Request::new("--measure", text, titles)).collect::<Result<_>>()?,
             initial: initial.collect::<Result<_>>()?,
             substeps: substeps(options, titles)?,
         })
@@ -90,8 +94,13 @@ impl<'a> Requests<'a> {
             return Err(system.error(id, "is a state or time itself, so it cannot be the stimulus"));
         }
         let (annotated, substeps) = (!annotated(system, VOLTAGE).is_empty(), self.substeps[label]);
-        let mut choices =
-            Choices { voltage, stimulus, annotated, exposed: Vec::new(), initial: BTreeMap::new(), substeps };
+        let (exposed, measured, initial) = Default::default();
+        let mut choices = Choices { voltage, stimulus, annotated, exposed, measured, initial, substeps };
+        for request in &mut self.measure {
+            let found = request.find(label, system, &|_| true)?;
+            let is_new = choices.measured.iter().all(|own: &(String, _)| own.0 != request.name);
+            choices.measured.extend(found.filter(|_| is_new).map(|id| (request.name.to_owned(), id)));
+        }
         let can_be_set = |id| id != system.time && (system.definition(id).is_none() || system.is_state(id));
         for (request, value) in &mut self.initial {
             if let Some(id) = request.find(label, system, &can_be_set)? {
@@ -115,7 +124,7 @@ impl<'a> Requests<'a> {
     pub fn finish(self) -> Result<()> {
         let roles =
             self.voltage.iter().chain(&self.stimulus).map(|request| (request, " without an annotation"));
-        let others = self.expose.iter().chain(self.initial.iter().map(|(request, _)| request));
+        let others = self.expose.iter().chain(&self.measure).chain(self.initial.iter().map(|(request, _)| request));
         match roles.chain(others.map(|request| (request, ""))).find(|(request, _)| !request.used) {
             Some((request @ Request { flag, name, .. }, which)) => Err(Error::new(format!(
                 "{flag}: no file{which} has a variable `{name}`{}",

@@ -33,13 +33,23 @@ pub struct Import {
     #[arg(long, value_name = "[FILE:]N", value_delimiter = ',', value_parser = substeps)]
     substeps: Vec<(Option<String>, u32)>,
 
+    /// Add apd90 or another percentage, activations (of 8 beats, or activations20), ecg (or ecg3), or a variable
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
+    measure: Vec<String>,
+    /// Pace each cell alone at this period until it settles, and start it from there
+    #[arg(long, value_name = "MS")]
+    pace: Option<f64>,
+    /// The most beats to pace it for [default: 1000]
+    #[arg(long, value_name = "N", requires = "pace")]
+    beats: Option<u32>,
+
     /// The membrane voltage, where no annotation gives it
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Variables")]
     voltage: Vec<String>,
     /// The stimulus current, or none, where no annotation gives it
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Variables")]
     stimulus: Vec<String>,
-    /// Make a constant a parameter, for --set
+    /// Make a constant a parameter, for --set or, with a value for each cell, --load
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Variables")]
     expose: Vec<String>,
     /// Replace a state's initial value or a constant, in the file's units
@@ -64,6 +74,7 @@ pub fn import(arguments: Import) -> Result<()> {
     options.stimulus = arguments.stimulus;
     options.expose = arguments.expose;
     options.initial = arguments.initial;
+    (options.measure, options.pace, options.beats) = (arguments.measure, arguments.pace, arguments.beats);
 
     let tissue = manykind_cellml::import(&arguments.files, &options)?;
     let is_input = tissue.files.iter().any(|file| destination.is(file));
@@ -74,6 +85,9 @@ pub fn import(arguments: Import) -> Result<()> {
         say(format_args!("label {label}: {}", summary(kind)));
     }
     say(format_args!("label {}: Empty", tissue.kinds.len()));
+    if !tissue.measures.is_empty() {
+        say(format_args!("measures: {}", tissue.measures.join(", ")));
+    }
     tissue.notes.iter().for_each(|note| say(format_args!("note: {note}")));
     say(format_args!("wrote {out}"));
     Ok(())

@@ -61,14 +61,21 @@ pub fn read_settings(model: &Model, grid: Grid, name: &str, path: &Path) -> Resu
     }
     let (saved, last) = (format!("{PARAMETER_PREFIX}{name}"), name.rsplit('.').next().unwrap_or(name));
     let (is_table, shape) = (own.is_some_and(|own| own.table), own.map(|own| own.default.shape()));
-    let wanted = match is_table {
-        true => Wanted { names: &[name, last, &saved], rank: shape.map(<[_]>::len), shape: None },
-        false => Wanted { names: &[name, &saved], rank: None, shape },
+    let raster = match shape {
+        Some([_, row @ ..]) if is_table => read_column(path, &[name, last, &saved], row, grid.0)?,
+        _ => files::read(path, Wanted { names: &[name, &saved], rank: None, shape })?,
     };
-    let raster = files::read(path, wanted)?;
     let grid = if is_table { grid } else { (None, None) };
     settings.push((name.to_owned(), numbers(raster, grid, false).with_context(|| cannot_load(path))?));
     Ok(settings)
+}
+
+/// A list of rows or, failing that, a row for each element of the grid.
+fn read_column(path: &Path, names: &[&str], row: &[usize], grid: Option<&[usize]>) -> Result<Raster> {
+    let list = files::read(path, Wanted { names, rank: Some(1 + row.len()), shape: None });
+    let is_list = list.as_ref().is_ok_and(|list| list.values.shape().get(1..) == Some(row));
+    let Some(shape) = grid.filter(|_| !is_list).map(|grid| [grid, row].concat()) else { return list };
+    files::read(path, Wanted { names, rank: Some(shape.len()), shape: Some(&shape) }).or(list)
 }
 
 /// Each of the table's columns, from the file's column of that name.

@@ -221,6 +221,11 @@ pub struct Model {
     pub allows_nan: bool,
     /// The model's `BACKGROUND`.
     pub background: Option<u32>,
+    /// The bits of the model's `NO_DATA` for each shared slot, in order; or none.
+    pub no_data: Vec<u64>,
+    /// The bits of its `TIME_UNIT` and `LENGTH_UNIT`.
+    pub time_unit: Option<u64>,
+    pub length_unit: Option<u64>,
     pub derive: Option<HostFunction>,
     /// A copy of `default` that reports each read of a variable. `None` if that copy is too large.
     pub traced_default: Option<HostFunction>,

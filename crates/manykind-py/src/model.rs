@@ -29,6 +29,9 @@ struct Import {
     stimulus: Vec<String>,
     expose: Vec<String>,
     initial: Vec<(String, f64)>,
+    measure: Vec<String>,
+    pace: Option<f64>,
+    beats: Option<u32>,
 }
 
 #[pymethods]
@@ -71,6 +74,7 @@ impl Model {
         (options.substeps, options.voltage, options.stimulus) =
             (given.substeps, given.voltage, given.stimulus);
         (options.expose, options.initial) = (given.expose, given.initial);
+        (options.measure, options.pace, options.beats) = (given.measure, given.pace, given.beats);
         let tissue =
             interruptible(py, move |_| manykind_cellml::import(&files, &options))?.map_err(exception)?;
         Ok((tissue.source, tissue.notes))

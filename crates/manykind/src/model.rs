@@ -45,6 +45,8 @@ pub struct Field {
     pub kind: Option<usize>,
     /// If it is the variant number of an enum, as `kind` is, the names of the variants.
     pub variants: Option<Vec<String>>,
+    /// What it holds where it has no value, as the model's `NO_DATA` says. It has the field's own axes.
+    pub no_data: Option<Array>,
 }
 
 /// One array of the parameters, named by its Rust path.
@@ -145,6 +147,17 @@ impl Model {
     /// The model's `BACKGROUND`: the label of what lies outside its subject.
     pub fn background(&self) -> Option<u32> {
         self.ir().background
+    }
+
+    /// Whether no phase changes an element of this kind.
+    pub fn is_idle(&self, kind: usize) -> bool {
+        let mut functions = self.ir().phases.iter().filter_map(|phase| phase.by_kind.get(kind));
+        functions.all(|function| Effects::of(function).writes.is_empty())
+    }
+
+    /// The model's `TIME_UNIT`, in seconds.
+    pub fn time_unit(&self) -> Option<f64> {
+        self.ir().time_unit.map(f64::from_bits)
     }
 
     /// `kind`, then the shared fields, then the private ones.
@@ -287,7 +300,12 @@ impl Model {
 
     pub(crate) fn public_field(&self, field: FieldId) -> Field {
         let manykind_ir::Field { leaf, owner } = self.ir().field(field).clone();
-        Field { name: leaf.name, scalar: leaf.ty, axes: leaf.axes, kind: owner, variants: leaf.variants }
+        let no_data = field.index().checked_sub(1).filter(|_| owner.is_none()).and_then(|before| {
+            let first = self.ir().fields[1..][..before].iter().map(|other| other.leaf.components()).sum();
+            let bits = self.ir().no_data.get(first..first + leaf.components())?;
+            Some(Array::from_bits(leaf.ty, &leaf.axes, bits.iter().copied()))
+        });
+        Field { name: leaf.name, scalar: leaf.ty, axes: leaf.axes, kind: owner, variants: leaf.variants, no_data }
     }
 
     /// Gives a fault its place in the source and in a grid of this shape.

@@ -34,6 +34,8 @@ pub struct Equations {
     pub states: Vec<State>,
     /// The exposed constants, with their defaults.
     pub parameters: Vec<(VariableId, f64)>,
+    /// Each variable that is measured, with the name that it was asked for by.
+    pub measured: Vec<(String, Id)>,
     pub structure: Structure,
 }
 
@@ -89,6 +91,8 @@ impl Cell {
                     .error(id, "depends on time, a state or another parameter, so it cannot be exposed")),
             });
         let parameters = parameters.collect::<Result<_>>()?;
+        let measured = choices.measured.iter().map(|(name, id)| Ok((name.clone(), lowering.variable(*id, Moment::Step)?)));
+        let measured = measured.collect::<Result<_>>()?;
         let voltage = voltage(&mut lowering, choices.voltage, scales)?;
         let others: Vec<_> = system.states.iter().copied().filter(|&id| id != choices.voltage).collect();
         let mut states = states(&system, &mut lowering, &others, scales)?;
@@ -98,16 +102,17 @@ impl Cell {
             Method::RushLarsen => Structure::find(&mut graph, &states, step),
             Method::Euler => Structure::default(),
         };
-        let mut cell = Self { system, equations: Equations { graph, states, parameters, structure }, notes };
+        let mut cell = Self { system, equations: Equations { graph, states, parameters, measured, structure }, notes };
         cell.check_inputs(choices).map(|()| cell)
     }
 
     fn check_inputs(&mut self, choices: &Choices) -> Result<()> {
-        let Equations { graph, states, parameters, .. } = &self.equations;
+        let Equations { graph, states, parameters, measured, .. } = &self.equations;
         let live = graph.cone(states.iter().flat_map(|state| [state.initial, state.rate]));
         let uses = |input| live.iter().any(|&id| graph.node(id) == Node::Input(input));
         let is_missing = |node: &Node| matches!(node, Node::Input(Input::Missing(_)));
-        if let Some(Node::Input(Input::Missing(id))) = live.iter().map(|&id| graph.node(id)).find(is_missing)
+        let needed = graph.cone(live.iter().copied().chain(measured.iter().map(|own| own.1)));
+        if let Some(Node::Input(Input::Missing(id))) = needed.iter().map(|&id| graph.node(id)).find(is_missing)
         {
             return Err(self
                 .system

@@ -1,8 +1,8 @@
-//! Takes the verdict of a cell's trial, and turns a failure into a message.
+//! Takes the results of a cell's trial and of its pacing, and turns a failure into a message.
 
 use super::{Cell, Scheme};
 use crate::error::Result;
-use crate::trial::{DURATION, Refusal, Stimulus, Verdict};
+use crate::trial::{DURATION, Paced, Refusal, Stimulus, Verdict};
 use crate::{Method, limits};
 
 pub struct Stepping {
@@ -25,6 +25,14 @@ impl Substeps {
         match self {
             Self::Fixed(count) => count,
             Self::Within(longest) => (step / longest).ceil() as u32,
+        }
+    }
+
+    /// The longest step that the cell may take, given the default `dt`.
+    pub fn longest(self, step: f64) -> f64 {
+        match self {
+            Self::Fixed(count) => step / f64::from(count),
+            Self::Within(longest) => longest,
         }
     }
 }
@@ -69,6 +77,27 @@ impl Cell {
                     .error(format!("<model>: {why}; {other}, or take it untried with --substeps")))
             }
         }
+    }
+
+    /// Starts the cell from where its pacing ended.
+    pub fn take_paced(&mut self, Paced { states, beats, has_stimulus, unsettled }: Paced) -> Result<()> {
+        let name = |state: usize| self.system.path(self.equations.states[state].variable);
+        let how = if has_stimulus { "beat" } else { "period" };
+        let outcome = match unsettled {
+            None => format!("it settled in {how} {beats}"),
+            Some((state, share)) if share.is_nan() => {
+                let advice = "try a longer period, or more --substeps";
+                return Err(self.system.place.error(format!("--pace: `{}` is not finite after {how} {beats}; {advice}", name(state))));
+            }
+            Some((state, share)) => {
+                format!("it has not settled by {how} {beats}, in which `{}` moved by {:.1e} of its size", name(state), share)
+            }
+        };
+        self.notes.push(if has_stimulus { outcome } else { format!("it has no stimulus of its own, and was left alone: {outcome}") });
+        for (state, value) in self.equations.states.iter_mut().zip(states) {
+            state.initial = self.equations.graph.number(value);
+        }
+        Ok(())
     }
 
     fn explain(&self, refusal: &Refusal) -> String {

@@ -19,8 +19,8 @@ enum Instruction {
 }
 
 /// The first registers are the states, then come the three below, and then the results of instructions.
-pub struct Machine {
-    registers: Vec<Lanes>,
+pub struct Machine<const N: usize = LANES> {
+    registers: Vec<[f64; N]>,
     instructions: Vec<(u32, Instruction)>,
     results: Vec<u32>,
     states: usize,
@@ -30,12 +30,12 @@ const TIME: usize = 0;
 const INFLOW: usize = 1;
 const OWN_STIMULUS: usize = 2;
 
-impl Machine {
+impl<const N: usize> Machine<N> {
     /// `step` is in ms.
     pub fn new(equations: &Equations, results: &[Id], step: f64) -> Self {
         let (graph, states) = (&equations.graph, equations.states.len());
         let mut homes: HashMap<Id, u32> = equations.states.iter().map(|state| state.input).zip(0..).collect();
-        let (mut registers, mut instructions) = (vec![[0.0; LANES]; states + 3], Vec::new());
+        let (mut registers, mut instructions) = (vec![[0.0; N]; states + 3], Vec::new());
         let mut is_fixed = vec![false; registers.len()];
         for id in graph.cone(results.iter().copied()) {
             let (node, extra) = (graph.node(id), |which: usize| (states + which) as u32);
@@ -68,7 +68,7 @@ impl Machine {
             };
             homes.insert(id, registers.len() as u32);
             instructions.extend(instruction.map(|own| (registers.len() as u32, own)));
-            registers.push([value; LANES]);
+            registers.push([value; N]);
             is_fixed.push(instruction.is_none());
         }
         Self { registers, instructions, results: results.iter().map(|id| homes[id]).collect(), states }
@@ -86,16 +86,24 @@ impl Machine {
         self.instructions.len()
     }
 
-    pub fn states(&mut self) -> &mut [Lanes] {
+    pub fn states(&mut self) -> &mut [[f64; N]] {
         &mut self.registers[..self.states]
     }
 
-    pub fn results(&self) -> impl Iterator<Item = Lanes> {
+    pub fn results(&self) -> impl Iterator<Item = [f64; N]> {
         self.results.iter().map(|&register| self.registers[register as usize])
     }
 
+    /// Adds each result to its state. `changes` is only room to work in.
+    pub fn add_results(&mut self, changes: &mut Vec<[f64; N]>) {
+        changes.extend(self.results());
+        for (state, change) in self.states().iter_mut().zip(changes.drain(..)) {
+            *state = from_fn(|lane| state[lane] + change[lane]);
+        }
+    }
+
     /// `own_stimulus` is 1 where the file's own stimulus is on.
-    pub fn run(&mut self, time: Lanes, inflow: Lanes, own_stimulus: Lanes) {
+    pub fn run(&mut self, time: [f64; N], inflow: [f64; N], own_stimulus: [f64; N]) {
         self.registers[self.states..][..3].copy_from_slice(&[time, inflow, own_stimulus]);
         for &(to, instruction) in &self.instructions {
             let get = |register: u32| self.registers[register as usize];

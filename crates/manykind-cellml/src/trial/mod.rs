@@ -1,6 +1,7 @@
 //! Chooses how a cell is stepped: the cheapest way that follows an accurate solution through whole beats.
 
 mod machine;
+mod pacing;
 mod reference;
 
 use std::array::from_fn;
@@ -8,6 +9,7 @@ use std::array::from_fn;
 use crate::cell::{Equations, Scheme};
 use crate::{Method, limits};
 use machine::{LANES, Lanes, Machine};
+pub use pacing::{Paced, pace};
 use reference::{Reference, Solver};
 
 /// In ms: how long a trial is, and the time between its samples, which every step that is tried divides.
@@ -131,7 +133,7 @@ pub fn judge(equations: &mut Equations, method: Method, substeps: Option<u32>) -
     }
 
     let costs: Vec<usize> =
-        schemes.iter().map(|scheme| Machine::new(equations, &scheme.changes, step).size()).collect();
+        schemes.iter().map(|scheme| <Machine>::new(equations, &scheme.changes, step).size()).collect();
     let mut candidates = Vec::from_iter(
         (0..=HALVINGS).flat_map(|halvings| (0..schemes.len()).map(move |own| (own, halvings))),
     );
@@ -158,6 +160,12 @@ pub fn judge(equations: &mut Equations, method: Method, substeps: Option<u32>) -
     Err(refusal)
 }
 
+fn initial(equations: &Equations) -> Vec<f64> {
+    let mut start = Machine::new(equations, &Vec::from_iter(equations.states.iter().map(|own| own.initial)), 0.0);
+    start.run([0.0], [0.0], [0.0]);
+    start.results().map(|[value]| value).collect()
+}
+
 fn range_of(reference: &Reference, state: usize) -> [f64; 2] {
     let values = reference.samples.iter().map(|sample| sample[state]);
     values.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], value| [low.min(value), high.max(value)])
@@ -165,10 +173,7 @@ fn range_of(reference: &Reference, state: usize) -> [f64; 2] {
 
 impl Standard {
     fn new(equations: &Equations, method: Method) -> Result<Self, Refusal> {
-        let mut start =
-            Machine::new(equations, &Vec::from_iter(equations.states.iter().map(|own| own.initial)), 0.0);
-        start.run([0.0; LANES], [0.0; LANES], [0.0; LANES]);
-        let mut solver = Solver::new(equations, start.results().map(|lanes| lanes[0]).collect());
+        let mut solver = Solver::new(equations, initial(equations));
         let (mut budget, voltage) = (Budget(limits::TRIAL_OPERATIONS), equations.states.len() - 1);
         let mut solve = |stimulus| solver.solve(stimulus, &mut budget);
         let own = solve(Stimulus::Own)?;
@@ -214,10 +219,7 @@ impl Standard {
             self.budget.spend(steps * (machine.size() + errors.len())).ok_or(Refusal::TooLong)?;
             for time in ((sample - 1) * steps..sample * steps).map(|done| done as f64 * step) {
                 machine.run([time; LANES], lanes.map(|lane| lane.stimulus.inflow(time + 0.5 * step)), own);
-                changes.extend(machine.results());
-                for (state, change) in machine.states().iter_mut().zip(changes.drain(..)) {
-                    *state = from_fn(|lane| state[lane] + change[lane]);
-                }
+                machine.add_results(&mut changes);
             }
             for (state, values) in machine.states().iter().enumerate().rev() {
                 for (lane, reference) in lanes.iter().enumerate() {

@@ -42,7 +42,7 @@ impl Solver {
     pub fn new(equations: &Equations, initial: Vec<f64>) -> Self {
         let (rates, steps): (Vec<_>, Vec<_>) =
             equations.states.iter().map(|own| (own.rate, own.step)).unzip();
-        let scales = Machine::new(equations, &steps, 1.0).results().map(|lanes| lanes[0]).collect();
+        let scales = <Machine>::new(equations, &steps, 1.0).results().map(|lanes| lanes[0]).collect();
         Self { machine: Machine::new(equations, &rates, 0.0), scales, initial, switches: switches(equations) }
     }
 
@@ -156,7 +156,7 @@ impl Solver {
 
 /// The times at which a condition on time alone changes.
 fn switches(equations: &Equations) -> Vec<f64> {
-    let (mut machine, mut times, mut before) = (Machine::switches(equations), Vec::new(), Vec::new());
+    let (mut machine, mut times, mut before) = (<Machine>::switches(equations), Vec::new(), Vec::new());
     let count = if machine.results().next().is_some() { (DURATION / SWITCH_RESOLUTION) as usize } else { 0 };
     for first in (0..count).step_by(LANES) {
         let middles = std::array::from_fn(|lane| ((first + lane) as f64 + 0.5) * SWITCH_RESOLUTION);

@@ -49,12 +49,18 @@ impl<'a, 'b> Body<'a, 'b> {
     }
 
     pub fn needs(&self, id: Id) -> bool {
-        self.uses.contains_key(&id)
+        self.uses.contains_key(&id) || self.always.contains(&id)
     }
 
     /// The argument's name, marked if nothing uses it.
     pub fn argument(&self, name: &str) -> String {
         if self.arguments.contains(name) { name.to_owned() } else { format!("_{name}") }
+    }
+
+    /// The statement that gives a shared field this value.
+    pub fn measure(&mut self, field: &str, id: Id) -> Doc {
+        self.arguments.insert("element");
+        self.expression(id).between(format!("element.shared.{field} = "), ";")
     }
 
     pub fn expression(&mut self, id: Id) -> Code {
@@ -119,17 +125,20 @@ impl<'a, 'b> Body<'a, 'b> {
     }
 
     fn input(&mut self, input: Input) -> Code {
-        let (argument, field) = match input {
-            Input::Voltage => ("v_mv", None),
-            Input::Inflow => ("inflow", None),
-            Input::Time => ("time_ms", None),
-            Input::Step => ("dt_ms", None),
-            Input::Parameter(id) => ("params", Some(&self.scope.parameters[&id])),
+        let argument = match input {
+            Input::Voltage => "v_mv",
+            Input::Inflow => "inflow",
+            Input::Time => "time_ms",
+            Input::Step => "dt_ms",
+            Input::Parameter(id) => {
+                self.arguments.insert("element");
+                return Code::name(format!("super::row(&element.params.{}, element.index)", self.scope.parameters[&id]));
+            }
             Input::State(id) => return Code::name(&self.scope.fields[&id]),
             Input::Missing(_) => return Code::number(f64::NAN, self.scope.precision),
         };
         self.arguments.insert(argument);
-        Code::name(field.map_or_else(|| argument.to_owned(), |field| format!("{argument}.{field}")))
+        Code::name(argument)
     }
 
     fn helper(&mut self, name: &'static str, arguments: Vec<Code>) -> Code {
@@ -148,9 +157,9 @@ impl<'a, 'b> Body<'a, 'b> {
             Unary::Bernoulli => self.helper("bernoulli", vec![a]),
             Unary::Relaxed => self.helper("relaxed", vec![a]),
             Unary::OwnStimulus => {
-                self.arguments.insert("params");
+                self.arguments.insert("element");
                 let off = Code::number(0.0, self.scope.precision);
-                Code::choice(Code::name("params.own_stimulus"), mem::take(&mut self.stimulus), a, off)
+                Code::choice(Code::name("element.params.own_stimulus"), mem::take(&mut self.stimulus), a, off)
             }
             // The other operators are named after Rust's methods.
             method => a.method(&format!("{method:?}").to_lowercase(), None),

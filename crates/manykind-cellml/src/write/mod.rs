@@ -2,33 +2,40 @@
 
 mod body;
 mod code;
+mod measured;
 mod module;
 mod names;
 mod parameters;
 mod scope;
 
+use measured::Measured;
 use names::comment;
 pub use names::{Title, titles};
 use parameters::Parameters;
 
 use crate::cell::{Cell, Equations, Stepping};
+use crate::measures::Measures;
 use crate::{Kind, Options, Precision, Tissue, limits};
 
 const TISSUE: &str = include_str!("../../templates/tissue.rs.in");
+const DIFFUSION: &str = include_str!("../../templates/diffusion.rs.in");
+const STIMULUS: &str = include_str!("../../templates/stimulus.rs.in");
 const MATHS: &str = include_str!("../../templates/maths.rs.in");
 /// The default run, in ms.
 const DURATION: f64 = 100.0;
 
-pub fn tissue(titles: &[Title], cells: &[Cell], steppings: &[Stepping], options: &Options) -> Tissue {
+pub fn tissue(titles: &[Title], cells: &[Cell], steppings: &[Stepping], measures: &Measures, options: &Options) -> Tissue {
     let parameters = Parameters::new(titles, cells, options.precision);
+    let measured = Measured::new(measures, cells, &parameters);
     let mut tissue = Tissue {
-        source: frame(titles, &parameters, steppings, options),
+        source: frame(titles, &parameters, &measured, steppings, options) + DIFFUSION + STIMULUS + &measured.items,
+        measures: measured.names.clone(),
         kinds: Vec::new(),
         notes: Vec::new(),
         files: Vec::new(),
     };
     for (((title, cell), stepping), paths) in titles.iter().zip(cells).zip(steppings).zip(&parameters.paths) {
-        let (text, fields) = module::module(title, cell, stepping, options.precision, paths);
+        let (text, fields) = module::module(title, cell, stepping, options.precision, paths, &measured.variables);
         tissue.source += &text;
         let name = |state: usize| {
             fields.get(&cell.equations.states[state].variable).map_or("v", String::as_str).to_owned()
@@ -54,7 +61,7 @@ pub fn tissue(titles: &[Title], cells: &[Cell], steppings: &[Stepping], options:
     tissue
 }
 
-fn frame(titles: &[Title], parameters: &Parameters, steppings: &[Stepping], options: &Options) -> String {
+fn frame(titles: &[Title], parameters: &Parameters, measured: &Measured, steppings: &[Stepping], options: &Options) -> String {
     let each = |line: &dyn Fn(usize, &Title) -> String| -> String {
         titles.iter().enumerate().map(|(label, title)| line(label, title) + "\n").collect()
     };
@@ -62,23 +69,26 @@ fn frame(titles: &[Title], parameters: &Parameters, steppings: &[Stepping], opti
     let blanks = [
         ("$LABELS\n", each(&|label, title| format!("//! - {label}: `{}`", comment(&title.file_name)))),
         ("$KINDS\n", each(&|_, Title { kind, module, .. }| format!("    {kind}({module}::State),"))),
+        ("$KIND_LABELS\n", each(&|label, title| format!("            Cell::{}(_) => {label},", title.kind))),
         (
             "$STARTS\n",
             each(&|label, Title { kind, module, .. }| {
-                format!(
-                    "        {label} => {{
-            let (state, v) = {module}::initial(p);
-            (Cell::{kind}(state), v)
-        }}"
-                )
+                format!("        {label} => Cell::{kind}(Membrane::start({module}::initial(element), element)),")
             }),
         ),
         (
             "$ARMS\n",
-            each(&|_, title| {
-                format!("        Cell::{}(state) => state.step(me.v, inflow, time, p),", title.kind)
-            }),
+            each(&|_, title| format!("        Cell::{}(state) => state.step(inflow, time, element),", title.kind)),
         ),
+        ("$MEASURED_FIELDS\n", measured.fields.clone()),
+        ("$MEASURED_NO_DATA\n", measured.no_data.clone()),
+        ("$MEASURED_STARTS\n", measured.starts.clone()),
+        ("$MEASURED_PARAMETERS\n", measured.parameters.clone()),
+        ("$MEASURED_DEFAULTS\n", measured.defaults.clone()),
+        ("$MEASURED_INIT\n", measured.init.clone()),
+        ("$MEASURED_STEP\n", measured.step.clone()),
+        ("$TOTALS", measured.totals.to_owned()),
+        ("$EXPOSED_CHECKS\n", parameters.checks.clone()),
         ("$EXPOSED_FIELDS\n", parameters.fields.clone()),
         ("$EXPOSED_TYPES\n", parameters.types.clone()),
         ("$EXPOSED_DEFAULTS\n", parameters.defaults.clone()),

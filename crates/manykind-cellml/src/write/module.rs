@@ -18,9 +18,10 @@ pub fn module(
     stepping: &Stepping,
     precision: Precision,
     parameters: &HashMap<VariableId, String>,
+    measured: &HashMap<&str, String>,
 ) -> (String, HashMap<VariableId, String>) {
     let mut scope = Scope::new(cell, &stepping.scheme.changes, precision, parameters);
-    let (initial, advance) = (initial(&mut scope), advance(&mut scope, &stepping.scheme.changes));
+    let (initial, advance) = (initial(&mut scope), advance(&mut scope, &stepping.scheme.changes, measured));
     let helpers = match Vec::from_iter(scope.helpers.iter().copied())[..] {
         [] => String::new(),
         [one] => format!("    use super::maths::{one};\n"),
@@ -31,7 +32,7 @@ pub fn module(
 /// The CellML model `{model}`, from `{file}`.
 #[allow(non_snake_case, non_upper_case_globals)]
 pub mod {module} {{
-{helpers}    use super::{{Membrane, Params, Real}};
+{helpers}    use super::{{Element, Membrane, Real}};
 {constants}
     #[derive(Clone, Copy)]
 {state}
@@ -113,18 +114,19 @@ fn initial(scope: &mut Scope) -> String {
     let result = state.append(body.expression(roots[names.len()]).between(String::new(), ")"));
     let statements: String =
         body.take_statements().iter().chain([&result]).map(|line| lines(line, 2)).collect();
-    let params = body.argument("params");
+    let element = body.argument("element");
     format!(
         "    /// The first state, and the first voltage in mV.
-    pub fn initial({params}: &Params) -> (State, Real) {{
+    pub fn initial({element}: &Element) -> (State, Real) {{
 {statements}    }}
 "
     )
 }
 
-fn advance(scope: &mut Scope, roots: &[Id]) -> String {
+fn advance(scope: &mut Scope, roots: &[Id], fields: &HashMap<&str, String>) -> String {
     let (cell, names) = (scope.cell, field_names(scope));
-    let mut body = Body::new(scope, roots);
+    let measured = &cell.equations.measured;
+    let mut body = Body::new(scope, &Vec::from_iter(roots.iter().copied().chain(measured.iter().map(|own| own.1))));
     let mut paragraphs = Vec::new();
     let read = names.iter().zip(cell.equations.others()).filter(|(_, state)| body.needs(state.input));
     let mut read: Vec<_> = read.map(|(name, _)| Doc::text(name.clone())).collect();
@@ -137,14 +139,18 @@ fn advance(scope: &mut Scope, roots: &[Id]) -> String {
         let update = body.expression(change).between(format!("self.{name} += "), ";");
         paragraphs.push([body.take_statements(), vec![update]].concat());
     }
+    for (name, id) in measured {
+        let assignment = body.measure(&fields[name.as_str()], *id);
+        paragraphs.push([body.take_statements(), vec![assignment]].concat());
+    }
     let voltage = Code::infix(Code::name("v_mv"), "+", Precedence::Sum, body.expression(roots[names.len()]));
     paragraphs.push([body.take_statements(), vec![voltage.between(String::new(), "")]].concat());
 
     let paragraphs: Vec<String> =
         paragraphs.iter().map(|paragraph| paragraph.iter().map(|line| lines(line, 3)).collect()).collect();
-    let [time, params] = ["time_ms", "params"].map(|name| body.argument(name));
+    let [time, element] = ["time_ms", "element"].map(|name| body.argument(name));
     format!(
-        "        fn advance(&mut self, v_mv: Real, inflow: Real, {time}: Real, dt_ms: Real, {params}: &Params) -> Real {{
+        "        fn advance(&mut self, v_mv: Real, inflow: Real, {time}: Real, dt_ms: Real, {element}: &mut Element) -> Real {{
 {}        }}
 ",
         paragraphs.join("\n")

@@ -11,8 +11,9 @@ const RUST: &str = "_ abstract as async await become box break const continue cr
     struct super trait true try type typeof unsafe unsized use virtual where while yield \
     Some None Ok Err std core manykind bool f32 f64 i32 u32 u64 usize";
 
-/// The fields that `Params` always has.
-pub const PARAMETERS: &str = "dt dx map_spacing spacing diffusion own_stimulus stimulus threshold";
+/// The fields that `Params` has besides the exposed constants.
+pub const PARAMETERS: &str = "dt time_origin dx map_spacing spacing diffusion fibres along across conductivity coupling \
+    relative_capacitance stencil_points stimulus stimulus2 stimulus3 stimulus4 own_stimulus threshold electrodes ecg";
 
 /// Hands out identifiers that differ from each other.
 pub struct Names {

@@ -13,10 +13,11 @@ use crate::read::VariableId;
 pub struct Parameters {
     /// For each kind, the path of each of its constants within `Params`.
     pub paths: Vec<HashMap<VariableId, String>>,
-    /// Lines for `Params`, for after it, and for its default.
+    /// Lines for `Params`, for after it, for its default, and for `init`.
     pub fields: String,
     pub types: String,
     pub defaults: String,
+    pub checks: String,
 }
 
 impl Parameters {
@@ -28,11 +29,11 @@ impl Parameters {
             let fields = variables.iter().map(|id| {
                 let about = [&cell.system.path(*id), &cell.system.declaration(*id).units_name]
                     .map(|text| comment(text));
-                format!("    /// `{}`, in {}.\n    pub {}: Real,\n", about[0], about[1], names[id])
+                format!("    /// `{}`, in {}.\n    pub {}: Vec<Real>,\n", about[0], about[1], names[id])
             });
             let fields: String = fields.collect();
             let default =
-                |&(id, value): &_| Code::number(value, precision).between(format!("{}: ", names[&id]), "");
+                |&(id, value): &_| Code::number(value, precision).between(format!("{}: vec![", names[&id]), "]");
             let defaults = cell.equations.parameters.iter().map(default);
 
             if cells.len() == 1 {
@@ -45,6 +46,11 @@ impl Parameters {
                 parameters.defaults +=
                     &lines(&list(&format!("{module}: {kind}Params {{"), defaults, "},"), 3);
                 names.values_mut().for_each(|name| *name = format!("{module}.{name}"));
+            }
+            for path in variables.iter().map(|id| &names[id]) {
+                parameters.checks += &format!(
+                    "        assert!(fits(&p.{path}, at), \"{path} needs a value for each element, or one for all\");\n"
+                );
             }
             parameters.paths.push(names);
         }

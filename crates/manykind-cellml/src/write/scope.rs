@@ -14,7 +14,7 @@ use crate::read::VariableId;
 pub const STATEMENT_SIZE: usize = 48;
 /// The longest chain of `const` items. The language allows 256.
 const CONST_DEPTH: usize = 200;
-const RESERVED: &str = "State Params Real Membrane v_mv inflow time_ms dt_ms params _inflow _time_ms _params \
+const RESERVED: &str = "State Params Real Membrane Element v_mv inflow time_ms dt_ms element _inflow _time_ms _element \
     exprel bernoulli relaxed power root factorial";
 
 pub struct Scope<'a> {
@@ -58,8 +58,9 @@ impl<'a> Scope<'a> {
             namesakes,
             const_sizes,
         };
-        let Equations { graph, states, .. } = &cell.equations;
-        for id in graph.cone(states.iter().map(|state| state.initial).chain(changes.iter().copied())) {
+        let Equations { graph, states, measured, .. } = &cell.equations;
+        let initial = states.iter().map(|state| state.initial);
+        for id in graph.cone(initial.chain(changes.iter().copied()).chain(measured.iter().map(|own| own.1))) {
             scope.const_sizes.extend(scope.const_size(id).map(|size| (id, size)));
             if let Node::Named(Name::Variable(variable), _) = graph.node(id) {
                 scope.namesakes.entry(&cell.system.declaration(variable).name).or_default().insert(variable);

@@ -103,7 +103,7 @@ impl Assembler<'_, '_> {
     }
 
     fn defaults(&mut self) -> Result<()> {
-        let [shape, steps, edges, allows_nan, background] = self
+        let [shape, steps, edges, allows_nan, background, no_data, time_unit, length_unit] = self
             .roles
             .defaults
             .map(|id| id.map(|id| self.cx.constant(&self.cx.generic_instance(id))).transpose());
@@ -125,6 +125,9 @@ impl Assembler<'_, '_> {
         self.model.steps = steps?.map(|steps| steps[0]);
         self.model.allows_nan = allows_nan?.is_some_and(|allows| allows[0] != 0);
         self.model.background = background?.map(|label| label[0] as u32);
+        self.model.no_data = no_data?.map_or_else(Vec::new, |bits| bits.to_vec());
+        self.model.time_unit = time_unit?.map(|bits| bits[0]);
+        self.model.length_unit = length_unit?.map(|bits| bits[0]);
         Ok(())
     }
 

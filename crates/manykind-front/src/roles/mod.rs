@@ -42,8 +42,8 @@ pub struct Roles {
     shared: Agreed,
     params: Agreed,
     axes: Agreed,
-    /// `SHAPE`, `STEPS`, `EDGES`, `ALLOW_NAN` and `BACKGROUND`.
-    defaults: [Option<FnId>; 5],
+    /// `SHAPE`, `STEPS`, `EDGES`, `ALLOW_NAN`, `BACKGROUND`, `NO_DATA`, `TIME_UNIT` and `LENGTH_UNIT`.
+    defaults: [Option<FnId>; 8],
 }
 
 const PHASE_HELP: &str = "a phase is `pub fn name(cell: &mut Kinds, me: &mut Shared, at: &Site<Kinds, Shared, 2>, p: &Params)`; \
@@ -260,8 +260,11 @@ impl Roles {
                 (2, item.and_then(|item| cx.items.library_type_name(item)) == Some("Edge"), "[Edge; D]")
             }
             "ALLOW_NAN" => (3, ty == Ty::bool(), "bool"),
-            // A `BACKGROUND` of another type is the user's own constant, such as a background level.
+            // With another type, one of these is the user's own constant, such as a background level.
             "BACKGROUND" if ty == Ty::of(manykind_ir::Scalar::U32) => (4, true, "u32"),
+            "NO_DATA" if ty == self.shared_type().0 => (5, true, ""),
+            "TIME_UNIT" if ty == Ty::of(manykind_ir::Scalar::F64) => (6, true, "f64"),
+            "LENGTH_UNIT" if ty == Ty::of(manykind_ir::Scalar::F64) => (7, true, "f64"),
             _ => return Ok(()),
         };
         if !fits {

@@ -11,6 +11,7 @@ use manykind::{Array, Geometry, Model, Scalar, Setup};
 
 use crate::files::{self, Input, Raster, Wanted};
 pub use legend::{Code, Legend};
+pub use names::empty_kind;
 
 /// A label for each element, and where they lie.
 #[derive(Clone, Debug)]

@@ -43,6 +43,11 @@ pub fn label_named(model: &Model, name: &str, outcomes: &OnceCell<Vec<Outcome>>)
     }
 }
 
+/// The kind that `init` makes of the model's `BACKGROUND`, if no phase changes it.
+pub fn empty_kind(model: &Model) -> Option<usize> {
+    Some(outcome(model, model.background()?)?.kind).filter(|&kind| model.is_idle(kind))
+}
+
 fn outcome(model: &Model, label: u32) -> Option<Outcome> {
     let shape = vec![SIDE; model.dimensions().unwrap_or(1)];
     let labels = Array::new(&shape, &vec![label; shape.iter().product()]).ok()?;

@@ -6,7 +6,7 @@ use super::Range;
 
 pub const PAPER: u8 = 0;
 pub const INK: u8 = 1;
-/// An element whose kind has no such field.
+/// An element that has no value.
 pub const ABSENT: u8 = 2;
 /// The lines across a plot.
 pub const RULE: u8 = ABSENT;

@@ -105,7 +105,7 @@ impl Key {
         let mut legend: Vec<_> =
             names.map(|(number, name)| (scale.colour(Some(number as f64)), shortened(name))).collect();
         legend.extend(survey.any_nan.then(|| (NAN, "NaN".to_owned())));
-        legend.extend(survey.any_absent.then(|| (ABSENT, "other kinds".to_owned())));
+        legend.extend(survey.any_absent.then(|| (ABSENT, view.absent().to_owned())));
         Self { bar, legend }
     }
 

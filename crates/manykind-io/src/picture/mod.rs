@@ -26,7 +26,7 @@ pub use view::View;
 #[derive(Debug, PartialEq)]
 pub struct Snapshot {
     step: u64,
-    /// Row by row. `None` where the element's kind has no such field.
+    /// Row by row. `None` where the element has no value.
     values: Vec<Option<f64>>,
 }
 

@@ -8,12 +8,16 @@ use manykind::{Array, Model, Scalar, Simulation};
 use super::sampling::Sampling;
 use super::{Range, Snapshot};
 use crate::Options;
+use crate::map::empty_kind;
 
 pub struct View {
     field: String,
     component: Component,
     /// The kind that the field is private to.
     owner: Option<usize>,
+    /// The kind that is empty space, and the value that stands for none. Neither is drawn as an amount.
+    empty: Option<usize>,
+    no_data: Option<f64>,
     pub(super) title: String,
     /// What the values stand for, if they are variant numbers or `bool`.
     pub(super) categories: Option<Vec<String>>,
@@ -41,17 +45,31 @@ impl View {
         if let Some(slice) = sampling.slice {
             title += &format!(", axis {} at {}", slice.axis, slice.index);
         }
-        let range = options.range;
-        Ok(Self { field: field.name, component, owner: field.kind, title, categories, range, sampling })
+        let (range, owner) = (options.range, field.kind);
+        let is_drawn = options.image.is_some() || options.movie.is_some();
+        let empty = (is_drawn && name != "kind" && owner.is_none()).then(|| empty_kind(model)).flatten();
+        let no_data = field.no_data.map(|values| values.scalar().float(values.bits(component.index)));
+        Ok(Self { field: field.name, component, owner, empty, no_data, title, categories, range, sampling })
     }
 
     pub fn capture(&self, simulation: &Simulation) -> Result<Snapshot> {
-        let rows = match self.owner {
-            Some(owner) => packed_rows(self.sampling.elements(), simulation.read("kind")?.bytes(), owner),
-            None => self.sampling.elements().map(Some).collect(),
+        let elements = self.sampling.elements();
+        let rows = match (self.owner, self.empty) {
+            (Some(owner), _) => packed_rows(elements, simulation.read("kind")?.bytes(), owner),
+            (None, Some(empty)) => {
+                let kinds = simulation.read("kind")?;
+                elements.map(|own| (usize::from(kinds.bytes()[own]) != empty).then_some(own)).collect()
+            }
+            (None, None) => elements.map(Some).collect(),
         };
-        let values = self.component.gather(&simulation.read(&self.field)?, &rows);
+        let mut values = self.component.gather(&simulation.read(&self.field)?, &rows);
+        values.iter_mut().filter(|value| **value == self.no_data).for_each(|value| *value = None);
         Ok(Snapshot { step: simulation.steps_done(), values })
+    }
+
+    /// What the key calls the elements that have no value.
+    pub(super) fn absent(&self) -> &str {
+        if self.owner.is_some() { "other kinds" } else { "no data" }
     }
 }
 
@@ -123,6 +141,8 @@ impl View {
             field: "v".to_owned(),
             component: Component { index: 0, count: 1 },
             owner: None,
+            empty: None,
+            no_data: None,
             title: "model.rs: v".to_owned(),
             categories: None,
             range: None,

@@ -66,6 +66,7 @@ impl Setting {
     }
 
     /// A table takes any axes before those of its rows, so a grid-shaped array gives a row per element.
+    /// Without any, it gets that one row.
     pub fn conform(self, model: &Model, value: Array) -> Result<Array, Error> {
         let leaf = self.leaf(model);
         let misfit = |wanted: String| {
@@ -79,7 +80,7 @@ impl Setting {
             let rows = value
                 .shape()
                 .strip_suffix(&leaf.axes[..])
-                .filter(|rows| !rows.is_empty() && rows.iter().filter(|&&length| length != 1).count() <= 1)
+                .filter(|rows| rows.iter().filter(|&&length| length != 1).count() <= 1)
                 .or((value.shape() == [0]).then_some(&[0]));
             let rows = rows
                 .ok_or_else(|| misfit(format!("a list of rows, each of shape {:?}", leaf.axes)))?
