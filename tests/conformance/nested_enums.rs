@@ -24,6 +24,7 @@ pub enum Cell {
 pub struct Shared {
     signal: Signal,
     heard: Option<Side>,
+    numbers: [i16; 2],
 }
 
 pub fn step(cell: &mut Cell, me: &mut Shared, at: &Site<Cell, Shared, 1>) {
@@ -34,6 +35,19 @@ pub fn step(cell: &mut Cell, me: &mut Shared, at: &Site<Cell, Shared, 1>) {
         (Signal::Quiet, _) => Some(Side::Right),
         _ => Some(Side::Left),
     };
+    // The first of these is a cast.
+    me.numbers = [
+        match incoming {
+            Signal::Quiet => 0,
+            Signal::Pulse { .. } => 1,
+            Signal::Echo(_) => 2,
+        },
+        match incoming {
+            Signal::Pulse { .. } => 0,
+            Signal::Quiet => 1,
+            Signal::Echo(_) => 2,
+        },
+    ];
     match cell {
         Cell::Source { next } => {
             me.signal = *next;

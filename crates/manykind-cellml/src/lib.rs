@@ -86,7 +86,8 @@ fn translate(files: &[&Path], options: &Options) -> Result<Tissue> {
     if !(1..=3).contains(&options.dimensions) {
         return Err(Error::new(format!("a tissue has 1, 2 or 3 dimensions, not {}", options.dimensions)));
     }
-    let (titles, measures, pacing) = (write::titles(files), Measures::parse(&options.measure)?, options.pacing()?);
+    let (titles, measures, pacing) =
+        (write::titles(files), Measures::parse(&options.measure)?, options.pacing()?);
     let mut requests = Requests::new(options, &measures.variables, &titles)?;
     let mut library = read::Library::default();
     let (mut cells, mut substeps) = (Vec::new(), Vec::new());
@@ -107,7 +108,13 @@ fn translate(files: &[&Path], options: &Options) -> Result<Tissue> {
     if let Some((period, beats)) = pacing {
         let equations = Vec::from_iter(cells.iter().map(|cell| &cell.equations));
         let pace = |(own, stepping): (_, &Stepping)| {
-            trial::pace(own, &stepping.scheme, stepping.substeps.longest(options.method.step()), period, beats)
+            trial::pace(
+                own,
+                &stepping.scheme,
+                stepping.substeps.longest(options.method.step()),
+                period,
+                beats,
+            )
         };
         let paced: Vec<_> = equations.into_par_iter().zip(&steppings).with_max_len(1).map(pace).collect();
         cells.iter_mut().zip(paced).try_for_each(|(cell, paced)| cell.take_paced(paced))?;

@@ -28,13 +28,16 @@ impl<'a> Measures<'a> {
                 let given = Some(&text[word.len()..]).filter(|digits| !digits.is_empty());
                 let number = given.map_or(default, |digits| digits.parse().ok());
                 number.filter(|number| (1..=most).contains(number)).ok_or_else(|| {
-                    Error::new(format!("--measure: `{text}` must end in {what}: a whole number from 1 to {most}"))
+                    Error::new(format!(
+                        "--measure: `{text}` must end in {what}: a whole number from 1 to {most}"
+                    ))
                 })
             };
             match word.to_lowercase().as_str() {
                 "apd" => _ = measures.durations.insert(number(None, 99, "a percentage")?),
                 "activations" => {
-                    measures.activations = number(Some(ACTIVATIONS), limits::ACTIVATIONS, "a count of beats")?;
+                    measures.activations =
+                        number(Some(ACTIVATIONS), limits::ACTIVATIONS, "a count of beats")?;
                 }
                 "ecg" => measures.electrodes = number(Some(1), limits::ELECTRODES, "a count of electrodes")?,
                 _ => measures.variables.push(text),

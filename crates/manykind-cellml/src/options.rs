@@ -60,7 +60,9 @@ impl Options {
             (None, None) => Ok(None),
             (None, Some(_)) => Err(Error::new("--beats needs --pace")),
             (_, Some(0)) => Err(Error::new("--beats: expected 1 or more")),
-            (Some(period), beats) if limits::PACE.contains(&period) => Ok(Some((period, beats.unwrap_or(BEATS)))),
+            (Some(period), beats) if limits::PACE.contains(&period) => {
+                Ok(Some((period, beats.unwrap_or(BEATS))))
+            }
             (Some(period), _) => {
                 let (least, most) = limits::PACE.into_inner();
                 Err(Error::new(format!("--pace: expected a period from {least} to {most} ms, not {period}")))

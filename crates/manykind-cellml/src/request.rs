@@ -72,7 +72,10 @@ impl<'a> Requests<'a> {
             voltage: all("--voltage", &options.voltage)?,
             stimulus: all("--stimulus", &options.stimulus)?,
             expose: all("--expose", &options.expose)?,
-            measure: measured.iter().map(|text| Request::new("--measure", text, titles)).collect::<Result<_>>()?,
+            measure: measured
+                .iter()
+                .map(|text| Request::new("--measure", text, titles))
+                .collect::<Result<_>>()?,
             initial: initial.collect::<Result<_>>()?,
             substeps: substeps(options, titles)?,
         })
@@ -124,7 +127,8 @@ impl<'a> Requests<'a> {
     pub fn finish(self) -> Result<()> {
         let roles =
             self.voltage.iter().chain(&self.stimulus).map(|request| (request, " without an annotation"));
-        let others = self.expose.iter().chain(&self.measure).chain(self.initial.iter().map(|(request, _)| request));
+        let others =
+            self.expose.iter().chain(&self.measure).chain(self.initial.iter().map(|(request, _)| request));
         match roles.chain(others.map(|request| (request, ""))).find(|(request, _)| !request.used) {
             Some((request @ Request { flag, name, .. }, which)) => Err(Error::new(format!(
                 "{flag}: no file{which} has a variable `{name}`{}",

@@ -66,6 +66,7 @@ impl Setup {
         mut starting: impl FnMut(Plan),
     ) -> Result<Bench, Error> {
         self.check()?;
+        self.fill_in();
         let (device, opened) = self.open_device(&mut Vec::new())?;
         let opened = opened.ok_or_else(|| {
             Error::Input("the interpreter has no plans to time: use the device `cuda` or `cpu`".to_owned())
@@ -114,6 +115,7 @@ impl Setup {
     #[doc(hidden)]
     pub fn prepare_bench(mut self, plans: &[Plan], arch: &str) -> Result<(), Error> {
         self.check()?;
+        self.fill_in();
         let stats = self.survey(Arc::new(Cpu::open(None)?))?.stats;
         let (card, nvrtc) = (crate::emit::card(arch)?, Nvrtc::for_arch(arch)?);
         let problem = Problem { limits: nvrtc.narrow(card.limits), ..self.problem(Target::Cuda) };

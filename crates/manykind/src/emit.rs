@@ -52,6 +52,8 @@ impl Setup {
         let is_c = stage == Stage::C || stage == Stage::Ir && self.device == Some(Device::Cpu);
         let Card { hardware, limits, .. } = card(arch)?;
         let nvrtc = matches!(stage, Stage::Ptx | Stage::Sass).then(|| Nvrtc::for_arch(arch)).transpose()?;
+        self.settle_to_emit(if is_c { Target::Cpu } else { Target::Cuda })?;
+        self.fill_in();
         let (config, stats) = if is_c {
             self.config_to_emit(Target::Cpu, Hardware::typical(Target::Cpu), Limits::NONE)?
         } else {
@@ -81,6 +83,7 @@ impl Setup {
             return Err(Error::Input(format!("`{namespace}` cannot name a C++ namespace: try `{nearest}`")));
         }
         let any_card = Limits { shared_bytes: Limits::LEAST_SHARED_BYTES, ..Limits::NONE };
+        self.settle_to_emit(Target::Cuda)?;
         let (mut config, stats) =
             self.config_to_emit(Target::Cuda, Hardware::typical(Target::Cuda), any_card)?;
         // Its kernels are built by the user's nvcc, and always take their arguments by value.
@@ -119,21 +122,28 @@ impl Setup {
         KindStats::scattered(vec![TYPICAL_ELEMENTS / kinds; kinds])
     }
 
-    /// It also settles the shape, if there is one. A device that plans are timed on has its own `hardware` and `limits`.
+    fn has_data(&self) -> bool {
+        self.has_state() || self.shape.is_some()
+    }
+
+    /// Settles the parameters, and the shape if there is one.
+    fn settle_to_emit(&mut self, target: Target) -> Result<(), Error> {
+        if let Some(device) = self.device.filter(|device| device.target() != Some(target)) {
+            return Err(Error::Input(format!("this code does not run on the device `{device}`")));
+        }
+        if self.has_data() || self.device.is_some() || self.model.shape().is_some() {
+            self.check()?;
+        }
+        self.apply_changes()
+    }
+
+    /// A device that plans are timed on has its own `hardware` and `limits`.
     fn config_to_emit(
-        &mut self,
+        &self,
         target: Target,
         hardware: Hardware,
         limits: Limits,
     ) -> Result<(Config, KindStats), Error> {
-        if let Some(device) = self.device.filter(|device| device.target() != Some(target)) {
-            return Err(Error::Input(format!("this code does not run on the device `{device}`")));
-        }
-        let has_data = self.has_state() || self.shape.is_some();
-        if has_data || self.device.is_some() || self.model.shape().is_some() {
-            self.check()?;
-        }
-        self.apply_changes()?;
         let problem = Problem { limits, ..self.problem(target) };
         let forced = self
             .plan
@@ -151,7 +161,7 @@ impl Setup {
             return Ok((engine.code().config.clone(), engine.stats().clone().with_every_kind()));
         }
         // Of a forced plan, only a pass depends on the map: it leaves rare kinds to a kernel of their own.
-        let needs_map = has_data && forced.as_ref().is_none_or(|config| config.plan.march.is_some());
+        let needs_map = self.has_data() && forced.as_ref().is_none_or(|config| config.plan.march.is_some());
         let stats =
             if needs_map { self.survey(Arc::new(Cpu::open(None)?))?.stats } else { self.random_mix() };
         Ok((

@@ -13,7 +13,7 @@ use manykind_plan::{Problem, Target};
 
 use crate::checkpoint::restoring_init;
 use crate::error::unknown;
-use crate::parameters::Reads;
+use crate::parameters::{Reads, compiled};
 use crate::{Array, Device, Error, Fault, Math, ModelError, Plan, Scalar};
 
 /// A model that has been read and checked. It is cheap to clone, and threads can share it.
@@ -206,6 +206,12 @@ impl Model {
         Self::new(self.0.source.clone(), ir, Some(self.original().clone()))
     }
 
+    /// What a run with these inputs compiles, if that is not the model as it is.
+    pub(crate) fn compiled_for(&self, inputs: &Inputs) -> Option<Self> {
+        let ir = compiled::fill_in(self.ir(), inputs)?;
+        Some(Self::new(self.0.source.clone(), ir, Some(self.original().clone())))
+    }
+
     fn original(&self) -> &Self {
         self.0.original.as_ref().unwrap_or(self)
     }
@@ -305,7 +311,14 @@ impl Model {
             let bits = self.ir().no_data.get(first..first + leaf.components())?;
             Some(Array::from_bits(leaf.ty, &leaf.axes, bits.iter().copied()))
         });
-        Field { name: leaf.name, scalar: leaf.ty, axes: leaf.axes, kind: owner, variants: leaf.variants, no_data }
+        Field {
+            name: leaf.name,
+            scalar: leaf.ty,
+            axes: leaf.axes,
+            kind: owner,
+            variants: leaf.variants,
+            no_data,
+        }
     }
 
     /// Gives a fault its place in the source and in a grid of this shape.

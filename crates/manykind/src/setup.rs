@@ -16,7 +16,7 @@ use crate::error::unknown;
 use crate::init_checks::{InitChecks, are_kinds};
 use crate::labels::explain_fault;
 use crate::options::INTERPRETER;
-use crate::parameters::{self, Changes, Init};
+use crate::parameters::{self, Changes, Init, compiled};
 use crate::simulation::{Compiled, Runner, Simulation};
 use crate::{Array, Device, Error, Geometry, Math, Model, Plan, fields};
 
@@ -30,6 +30,8 @@ pub(crate) type Opened = Arc<dyn manykind_runtime::Device>;
 #[must_use]
 pub struct Setup {
     pub(crate) model: Model,
+    /// The model with its compiled parameters filled in. Without this, the code suits any values of theirs.
+    pub(crate) filled_in: Option<Model>,
     pub(crate) inputs: Inputs,
     pub(crate) changes: Changes,
     /// Whether `init` runs. It does not in a resumed run or a one-shot call.
@@ -60,6 +62,7 @@ impl Setup {
     pub fn new(model: &Model) -> Self {
         Self {
             model: model.clone(),
+            filled_in: None,
             inputs: Inputs::defaults(model.ir(), Vec::new()),
             changes: Changes::default(),
             init: Init::WillRun,
@@ -218,6 +221,7 @@ impl Setup {
     /// Chooses a device and a plan, compiles, allocates and runs `init`.
     pub fn start(mut self) -> Result<Simulation, Error> {
         self.check()?;
+        self.fill_in();
         let mut notes = Vec::new();
         let (device, opened) = self.open_device(&mut notes)?;
         let description =
@@ -273,8 +277,13 @@ impl Setup {
         self.apply_changes()
     }
 
+    /// Makes constants of the compiled parameters. Headers and one-shot calls do not, so that they can take any later.
+    pub(crate) fn fill_in(&mut self) {
+        self.filled_in = self.model.compiled_for(&self.inputs);
+    }
+
     pub(crate) fn problem(&self, target: Target) -> Problem {
-        self.model.problem_for(self.math, target, &self.inputs)
+        self.filled_in.as_ref().unwrap_or(&self.model).problem_for(self.math, target, &self.inputs)
     }
 
     pub(crate) fn problem_on(&self, device: &Opened) -> Problem {
@@ -294,7 +303,8 @@ impl Setup {
 
     pub(crate) fn planner(&self, device: &Opened) -> Planner {
         let expected = self.expected_steps.or(self.model.steps()).unwrap_or(0);
-        Planner::new(&**device, &format!("{} {}", self.math, self.model.source()), expected)
+        let constants = self.filled_in.as_ref().map(|own| compiled::values(own.ir(), &self.inputs));
+        Planner::new(&**device, &format!("{} {constants:?} {}", self.math, self.model.source()), expected)
     }
 
     fn compiled(&self, start: &Start) -> Result<Runner, Error> {

@@ -10,7 +10,7 @@ use manykind_runtime::{Engine, Interpreted, Planner, State, require_host_memory}
 
 use crate::blow_up::Guard;
 use crate::init_checks::InitChecks;
-use crate::parameters::{Changes, Init, Setting};
+use crate::parameters::{Changes, Init, Setting, compiled};
 use crate::{Array, Device, Error, Geometry, Math, Model, Plan, Setup, fields};
 
 pub(crate) enum Runner {
@@ -275,6 +275,7 @@ impl Simulation {
             return Ok(None);
         }
         let (changes, new) = self.changes.applied(&self.model, &self.inputs, Init::WillNotRun)?;
+        compiled::refuse_change(self.model.ir(), [&self.inputs, &new])?;
         self.init_checks.recheck([&self.inputs, &new], || self.runner.kinds()).map(|()| Some((changes, new)))
     }
 

@@ -91,7 +91,10 @@ impl Cell {
                     .error(id, "depends on time, a state or another parameter, so it cannot be exposed")),
             });
         let parameters = parameters.collect::<Result<_>>()?;
-        let measured = choices.measured.iter().map(|(name, id)| Ok((name.clone(), lowering.variable(*id, Moment::Step)?)));
+        let measured = choices
+            .measured
+            .iter()
+            .map(|(name, id)| Ok((name.clone(), lowering.variable(*id, Moment::Step)?)));
         let measured = measured.collect::<Result<_>>()?;
         let voltage = voltage(&mut lowering, choices.voltage, scales)?;
         let others: Vec<_> = system.states.iter().copied().filter(|&id| id != choices.voltage).collect();
@@ -102,7 +105,8 @@ impl Cell {
             Method::RushLarsen => Structure::find(&mut graph, &states, step),
             Method::Euler => Structure::default(),
         };
-        let mut cell = Self { system, equations: Equations { graph, states, parameters, measured, structure }, notes };
+        let mut cell =
+            Self { system, equations: Equations { graph, states, parameters, measured, structure }, notes };
         cell.check_inputs(choices).map(|()| cell)
     }
 
@@ -112,7 +116,8 @@ impl Cell {
         let uses = |input| live.iter().any(|&id| graph.node(id) == Node::Input(input));
         let is_missing = |node: &Node| matches!(node, Node::Input(Input::Missing(_)));
         let needed = graph.cone(live.iter().copied().chain(measured.iter().map(|own| own.1)));
-        if let Some(Node::Input(Input::Missing(id))) = needed.iter().map(|&id| graph.node(id)).find(is_missing)
+        if let Some(Node::Input(Input::Missing(id))) =
+            needed.iter().map(|&id| graph.node(id)).find(is_missing)
         {
             return Err(self
                 .system

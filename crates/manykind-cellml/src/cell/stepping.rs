@@ -87,13 +87,24 @@ impl Cell {
             None => format!("it settled in {how} {beats}"),
             Some((state, share)) if share.is_nan() => {
                 let advice = "try a longer period, or more --substeps";
-                return Err(self.system.place.error(format!("--pace: `{}` is not finite after {how} {beats}; {advice}", name(state))));
+                return Err(self.system.place.error(format!(
+                    "--pace: `{}` is not finite after {how} {beats}; {advice}",
+                    name(state)
+                )));
             }
             Some((state, share)) => {
-                format!("it has not settled by {how} {beats}, in which `{}` moved by {:.1e} of its size", name(state), share)
+                format!(
+                    "it has not settled by {how} {beats}, in which `{}` moved by {:.1e} of its size",
+                    name(state),
+                    share
+                )
             }
         };
-        self.notes.push(if has_stimulus { outcome } else { format!("it has no stimulus of its own, and was left alone: {outcome}") });
+        self.notes.push(if has_stimulus {
+            outcome
+        } else {
+            format!("it has no stimulus of its own, and was left alone: {outcome}")
+        });
         for (state, value) in self.equations.states.iter_mut().zip(states) {
             state.initial = self.equations.graph.number(value);
         }

@@ -161,7 +161,8 @@ pub fn judge(equations: &mut Equations, method: Method, substeps: Option<u32>) -
 }
 
 fn initial(equations: &Equations) -> Vec<f64> {
-    let mut start = Machine::new(equations, &Vec::from_iter(equations.states.iter().map(|own| own.initial)), 0.0);
+    let mut start =
+        Machine::new(equations, &Vec::from_iter(equations.states.iter().map(|own| own.initial)), 0.0);
     start.run([0.0], [0.0], [0.0]);
     start.results().map(|[value]| value).collect()
 }

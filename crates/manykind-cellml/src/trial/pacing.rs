@@ -62,7 +62,8 @@ pub fn pace(equations: &Equations, scheme: &Scheme, longest_step: f64, period: f
 fn first_pulse(equations: &Equations, step: f64) -> Range<usize> {
     let graph = &equations.graph;
     let cone = graph.cone(equations.states.iter().map(|state| state.rate));
-    let stimulus = cone.into_iter().filter(|&id| matches!(graph.node(id), Node::Unary(Unary::OwnStimulus, _)));
+    let stimulus =
+        cone.into_iter().filter(|&id| matches!(graph.node(id), Node::Unary(Unary::OwnStimulus, _)));
     let mut machine = Machine::new(equations, &Vec::from_iter(stimulus), step);
     machine.states().iter_mut().zip(initial(equations)).for_each(|(state, value)| *state = [value]);
     let mut is_on = |now: usize| {

@@ -132,7 +132,10 @@ impl<'a, 'b> Body<'a, 'b> {
             Input::Step => "dt_ms",
             Input::Parameter(id) => {
                 self.arguments.insert("element");
-                return Code::name(format!("super::row(&element.params.{}, element.index)", self.scope.parameters[&id]));
+                return Code::name(format!(
+                    "super::row(&element.params.{}, element.index)",
+                    self.scope.parameters[&id]
+                ));
             }
             Input::State(id) => return Code::name(&self.scope.fields[&id]),
             Input::Missing(_) => return Code::number(f64::NAN, self.scope.precision),

@@ -35,13 +35,17 @@ impl<'a> Measured<'a> {
         if !measures.durations.is_empty() || measures.activations > 0 {
             measured.add_beats(measures);
         }
-        let taken = Vec::from_iter(parameters.paths.iter().flat_map(HashMap::values).chain(&measured.names).cloned());
+        let taken =
+            Vec::from_iter(parameters.paths.iter().flat_map(HashMap::values).chain(&measured.names).cloned());
         let mut names = Names::new(&format!("kind v activation_time beat {PARAMETERS} {}", taken.join(" ")));
         for (name, _) in cells.iter().flat_map(|cell| &cell.equations.measured) {
             if !measured.variables.contains_key(name.as_str()) {
                 let short = name.rsplit('.').next().filter(|short| names.is_free(short));
                 let field = names.claim(short.unwrap_or(name));
-                let about = format!("`{}` as the last step began, in its file's units; 0 in a kind that lacks it", comment(name));
+                let about = format!(
+                    "`{}` as the last step began, in its file's units; 0 in a kind that lacks it",
+                    comment(name)
+                );
                 measured.add_field(&field, &about, ["Real", "0.0", "Real::NAN"]);
                 measured.variables.insert(name, field);
             }
@@ -59,16 +63,23 @@ impl<'a> Measured<'a> {
     fn add_beats(&mut self, measures: &Measures) {
         for percentage in &measures.durations {
             let name = format!("apd{percentage}");
-            let about = format!("How long the last beat took to repolarise by {percentage}%; -1 until one has");
+            let about =
+                format!("How long the last beat took to repolarise by {percentage}%; -1 until one has");
             self.add_field(&name, &about, ["Real", "-1.0", "-1.0"]);
-            self.step += &format!("    me.{name} = me.beat.duration({percentage}.0, [me.v, v], time, p).unwrap_or(me.{name});\n");
+            self.step += &format!(
+                "    me.{name} = me.beat.duration({percentage}.0, [me.v, v], time, p).unwrap_or(me.{name});\n"
+            );
         }
         let (follow, count) = ("me.beat.follow([me.v, v], time, p)", measures.activations);
         if count == 0 {
             self.step += &format!("    {follow};\n");
         } else {
             let (ty, none) = (format!("[Real; {count}]"), format!("[-1.0; {count}]"));
-            self.add_field("activations", "When each of the first beats began; -1 until then", [&ty, &none, &none]);
+            self.add_field(
+                "activations",
+                "When each of the first beats began; -1 until then",
+                [&ty, &none, &none],
+            );
             self.step += &format!(
                 "    if {follow} && me.beat.count <= {count} {{
         me.activations[me.beat.count as usize - 1] = me.beat.start;

@@ -24,18 +24,28 @@ const MATHS: &str = include_str!("../../templates/maths.rs.in");
 /// The default run, in ms.
 const DURATION: f64 = 100.0;
 
-pub fn tissue(titles: &[Title], cells: &[Cell], steppings: &[Stepping], measures: &Measures, options: &Options) -> Tissue {
+pub fn tissue(
+    titles: &[Title],
+    cells: &[Cell],
+    steppings: &[Stepping],
+    measures: &Measures,
+    options: &Options,
+) -> Tissue {
     let parameters = Parameters::new(titles, cells, options.precision);
     let measured = Measured::new(measures, cells, &parameters);
     let mut tissue = Tissue {
-        source: frame(titles, &parameters, &measured, steppings, options) + DIFFUSION + STIMULUS + &measured.items,
+        source: frame(titles, &parameters, &measured, steppings, options)
+            + DIFFUSION
+            + STIMULUS
+            + &measured.items,
         measures: measured.names.clone(),
         kinds: Vec::new(),
         notes: Vec::new(),
         files: Vec::new(),
     };
     for (((title, cell), stepping), paths) in titles.iter().zip(cells).zip(steppings).zip(&parameters.paths) {
-        let (text, fields) = module::module(title, cell, stepping, options.precision, paths, &measured.variables);
+        let (text, fields) =
+            module::module(title, cell, stepping, options.precision, paths, &measured.variables);
         tissue.source += &text;
         let name = |state: usize| {
             fields.get(&cell.equations.states[state].variable).map_or("v", String::as_str).to_owned()
@@ -61,7 +71,13 @@ pub fn tissue(titles: &[Title], cells: &[Cell], steppings: &[Stepping], measures
     tissue
 }
 
-fn frame(titles: &[Title], parameters: &Parameters, measured: &Measured, steppings: &[Stepping], options: &Options) -> String {
+fn frame(
+    titles: &[Title],
+    parameters: &Parameters,
+    measured: &Measured,
+    steppings: &[Stepping],
+    options: &Options,
+) -> String {
     let each = |line: &dyn Fn(usize, &Title) -> String| -> String {
         titles.iter().enumerate().map(|(label, title)| line(label, title) + "\n").collect()
     };
@@ -73,12 +89,16 @@ fn frame(titles: &[Title], parameters: &Parameters, measured: &Measured, steppin
         (
             "$STARTS\n",
             each(&|label, Title { kind, module, .. }| {
-                format!("        {label} => Cell::{kind}(Membrane::start({module}::initial(element), element)),")
+                format!(
+                    "        {label} => Cell::{kind}(Membrane::start({module}::initial(element), element)),"
+                )
             }),
         ),
         (
             "$ARMS\n",
-            each(&|_, title| format!("        Cell::{}(state) => state.step(inflow, time, element),", title.kind)),
+            each(&|_, title| {
+                format!("        Cell::{}(state) => state.step(inflow, time, element),", title.kind)
+            }),
         ),
         ("$MEASURED_FIELDS\n", measured.fields.clone()),
         ("$MEASURED_NO_DATA\n", measured.no_data.clone()),

@@ -126,7 +126,8 @@ fn initial(scope: &mut Scope) -> String {
 fn advance(scope: &mut Scope, roots: &[Id], fields: &HashMap<&str, String>) -> String {
     let (cell, names) = (scope.cell, field_names(scope));
     let measured = &cell.equations.measured;
-    let mut body = Body::new(scope, &Vec::from_iter(roots.iter().copied().chain(measured.iter().map(|own| own.1))));
+    let mut body =
+        Body::new(scope, &Vec::from_iter(roots.iter().copied().chain(measured.iter().map(|own| own.1))));
     let mut paragraphs = Vec::new();
     let read = names.iter().zip(cell.equations.others()).filter(|(_, state)| body.needs(state.input));
     let mut read: Vec<_> = read.map(|(name, _)| Doc::text(name.clone())).collect();

@@ -13,7 +13,7 @@ const RUST: &str = "_ abstract as async await become box break const continue cr
 
 /// The fields that `Params` has besides the exposed constants.
 pub const PARAMETERS: &str = "dt time_origin dx map_spacing spacing diffusion fibres along across conductivity coupling \
-    relative_capacitance stencil_points stimulus stimulus2 stimulus3 stimulus4 own_stimulus threshold electrodes ecg";
+    relative_capacitance compiled stimulus stimulus2 stimulus3 stimulus4 own_stimulus threshold electrodes ecg";
 
 /// Hands out identifiers that differ from each other.
 pub struct Names {

@@ -32,8 +32,9 @@ impl Parameters {
                 format!("    /// `{}`, in {}.\n    pub {}: Vec<Real>,\n", about[0], about[1], names[id])
             });
             let fields: String = fields.collect();
-            let default =
-                |&(id, value): &_| Code::number(value, precision).between(format!("{}: vec![", names[&id]), "]");
+            let default = |&(id, value): &_| {
+                Code::number(value, precision).between(format!("{}: vec![", names[&id]), "]")
+            };
             let defaults = cell.equations.parameters.iter().map(default);
 
             if cells.len() == 1 {

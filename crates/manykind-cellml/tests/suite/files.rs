@@ -113,6 +113,13 @@ pub fn import_one(text: &str, options: &Options) -> Result<Tissue, Error> {
     import_files(&[("a.cellml", text)], 1, options)
 }
 
+/// Cells whose voltage only the tissue changes.
+pub fn passive(dimensions: usize) -> Tissue {
+    let mut options = euler();
+    options.dimensions = dimensions;
+    import_one(&cell("", &["V' = 0"]), &options).unwrap()
+}
+
 /// `settings` is a list of `NAME=VALUE`.
 pub fn set_up(tissue: &Tissue, settings: &str) -> Setup {
     let model = Model::parse("tissue.rs", &tissue.source).unwrap_or_else(|error| panic!("{error}"));

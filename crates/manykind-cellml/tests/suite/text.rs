@@ -28,7 +28,7 @@ fn the_way_a_file_is_saved_changes_nothing() {
 }
 
 fn awkward() -> String {
-    let names = "fn self Self None dt dt_ms params exprel State Real 2x a-b a_b µ λ _ term dV_dt";
+    let names = "fn self Self None dt dt_ms element exprel State Real 2x a-b a_b µ λ _ term dV_dt";
     let constants: String = names.split(' ').map(|name| format!("{name}=1 ")).collect();
     let sum = format!("V' = (plus {names} loop other)");
     model(&[
@@ -86,6 +86,7 @@ fn rustc_accepts_the_model_without_a_warning() {
     for (precision, method) in [(Precision::F32, Method::RushLarsen), (Precision::F64, Method::Euler)] {
         let mut options = euler();
         (options.precision, options.method, options.expose) = (precision, method, names("dt unused"));
+        options.measure = names(if method == Method::Euler { "" } else { "apd90 activations dt I self" });
         let tissue = import_files(&files, files.len(), &options).unwrap();
         let kinds: Vec<_> = tissue.kinds.iter().map(|kind| &kind.name).collect();
         assert_eq!(kinds, ["Mod", "Empty2", "Self2", "Empty3", "Model", "F32", "Maths"]);

@@ -1,15 +1,9 @@
 //! Diffusion, the box stimulus and activation times.
 
 use manykind::Array;
-use manykind_cellml::{Precision, Tissue};
+use manykind_cellml::Precision;
 
 use crate::files::*;
-
-fn passive(dimensions: usize) -> Tissue {
-    let mut options = euler();
-    options.dimensions = dimensions;
-    import_one(&cell("", &["V' = 0"]), &options).unwrap()
-}
 
 #[test]
 fn each_axis_has_its_coefficient() {
@@ -107,6 +101,6 @@ fn a_stimulus_that_touches_no_cell_is_refused() {
     assert!(refusal("stimulus.to=[0,3]").contains("from 0 up to 0 on axis 0"));
     assert!(refusal("stimulus.to=[2,2]").contains("its box lies in empty space"));
     assert!(refusal("stimulus.from=[1,0]").contains("its box lies in empty space"));
-    assert!(refusal("stimulus.duration=0").contains("stimulus.duration is not above 0"));
+    assert!(refusal("stimulus.duration=0").contains("stimulus 1 is on, but its duration is not above 0"));
     assert_eq!([start("stimulus.from=[0,3]"), start("stimulus.strength=50")], [Ok(()), Ok(())]);
 }

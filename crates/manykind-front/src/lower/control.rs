@@ -1,11 +1,11 @@
 //! Blocks, branches and jumps.
 
-use manykind_ir::{BranchSite, Label, Memory, Op, SHORT_ARRAY, Stmt as IrStmt, Value};
+use manykind_ir::{BranchSite, Label, Memory, Op, SHORT_ARRAY, Scalar, Stmt as IrStmt, Value};
 
 use super::{Lowerer, Place, Scalars};
 use crate::diagnostic::{Result, Span};
-use crate::tree::{Arm, Expr, ExprKind, LabelId, Stmt};
-use crate::ty::Ty;
+use crate::tree::{Arm, Expr, ExprKind, LabelId, PatternKind, Stmt};
+use crate::ty::{Head, Ty};
 
 /// An arm this short is cheaper to compute than to branch around.
 const MAX_SPECULATED: usize = 3;
@@ -272,6 +272,12 @@ impl Lowerer<'_, '_> {
 
     fn arms(&mut self, value: &Expr, arms: &[Arm], ty: &Ty) -> Result<Scalars> {
         let place = self.subject(value, arms.iter().map(|arm| &arm.pattern))?;
+        if let Head::Prim(number) = ty.head
+            && self.only_numbers_variants(arms)
+        {
+            let tag = self.load_first(place, Scalar::U8);
+            return Ok(vec![self.b.cast(tag, number.scalar)]);
+        }
         if let [first, second] = arms
             && first.guard.is_none()
             && second.guard.is_none()
@@ -308,6 +314,19 @@ impl Lowerer<'_, '_> {
             }
         }
         self.end_exit(exit, Vec::new())
+    }
+
+    /// Whether the arms give each variant its position, which is how an enum with payloads is cast.
+    fn only_numbers_variants(&self, arms: &[Arm]) -> bool {
+        let is_position = |(position, Arm { pattern, guard, body }): (usize, &Arm)| {
+            let PatternKind::Parts { variant, parts } = &pattern.kind else { return false };
+            *variant == position
+                && parts.iter().all(|part| matches!(part.kind, PatternKind::Any))
+                && guard.is_none()
+                && matches!(body.kind, ExprKind::Integer(number) if number == position as i128)
+        };
+        // With fewer, it could be a struct, or give a `bool`.
+        arms.len() > 2 && arms.iter().enumerate().all(is_position)
     }
 
     fn take_arm(&mut self, arm: &Arm, place: Place) -> Result<Scalars> {

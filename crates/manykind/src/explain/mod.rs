@@ -45,6 +45,7 @@ impl Setup {
     /// time is predicted. Otherwise the likely plans are timed on the device.
     pub fn explain(mut self, steps: u64, arch: Option<&str>) -> Result<Explanation, Error> {
         self.check()?;
+        self.fill_in();
         let (forced, mut notes) = (self.plan.take(), Vec::new());
         let subject = Subject::open(&self, arch, &mut notes)?;
         let problem = Problem { limits: subject.limits, ..self.problem(subject.target) };

@@ -1,6 +1,7 @@
 //! Checks values from outside against the parameter, table or field that they are meant for.
 
 mod changes;
+pub mod compiled;
 mod reads;
 mod stale;
 
