@@ -52,12 +52,17 @@ class Simulation:
         """
         self._native.step(whole("steps", steps))
 
-    def run(self, steps: int, **options: Unpack[WatchOptions]) -> dict[str, Array]:
+    def run(self, steps: int | None = None, **options: Unpack[WatchOptions]) -> dict[str, Array]:
         """As `step`, with the results, pictures, records, snapshots and checkpoints of `manykind run`.
 
         The options are its flags: `range` and `slice` are pairs, and `until_steady` is a dict of tolerances. With
         `append`, the CSV keeps its earlier rows. Without `csv` or `plot`, the records are returned, by column.
+        `until` is a time on the model's clock, and may take the place of `steps`.
         """
+        if steps is None:
+            if options.get("until") is None:
+                raise TypeError("`run` needs `steps` or `until`")
+            steps = 2**64 - 1
         rows, notes = self._native.run(whole("steps", steps), to_native(options))
         self._notes += tuple(notes)
         return to_columns(rows)
@@ -98,6 +103,11 @@ class Simulation:
     def steps_done(self) -> int:
         """Those of a resumed run included."""
         return self._native.steps_done()
+
+    @property
+    def time(self) -> float | None:
+        """On the model's clock, if it has one."""
+        return self._native.time()
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -13,6 +13,7 @@ _COUNTS = ("frames", "every", "steady_every", "snapshot_every", "checkpoint_ever
 
 
 class WatchOptions(TypedDict, total=False):
+    until: float | None
     out: File | None
     fields: str | Iterable[str] | None
     image: File | None

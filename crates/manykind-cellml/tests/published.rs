@@ -1,7 +1,8 @@
 //! Published cell models against published answers.
 //!
 //! The files are other people's. They are read from `MANYKIND_DATA`, or from `../shared/data` beside the
-//! repository; without them, and for `cuda` without a GPU, a test is reported as ignored.
+//! repository; without them, and for `cuda` without a GPU, a test is reported as ignored. So is a slow one, which
+//! `--ignored` runs.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -20,31 +21,41 @@ const FINE: [f64; 3] = [0.1, 0.005, 45.68];
 
 const FIBROBLAST: u8 = 9;
 
+/// The first APD90 of each of the eighteen cells, in ms, from Myokit 1.41's solution by CVODES at every 0.01 ms. The
+/// fibroblast has none.
+const APD90: [f64; 18] = [
+    287.49, 288.11, 299.52, 306.89, 342.20, 297.38, 228.43, 303.84, 139.73, -1.0, 279.97, 24.74, 272.22,
+    325.15, 119.34, 268.08, 33.33, 295.72,
+];
+
 fn main() -> ExitCode {
     let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data");
     let data = env::var_os("MANYKIND_DATA").map_or_else(beside, PathBuf::from);
     let gpu_required = env::var_os("MANYKIND_REQUIRE_GPU").is_some_and(|value| value == "1");
     let try_gpu = gpu_required || Device::Cuda.probe().is_ok();
     // The CPU runs smaller versions of the cases that would take it minutes.
-    let on_cpu: [(&str, Test); 4] = [
+    let on_cpu: [(&str, Test); 5] = [
         ("every_cell_is_right_at_the_defaults", at_the_defaults),
         ("eleven_cells_follow_their_traces", eleven_cells),
         ("a_wave_crosses_the_map_thinned", |data, device| crossing(data, device, 7)),
         ("niederer_slab_at_0.2_mm_in_f32", |data, device| slab(data, device, COARSE, Precision::F32)),
+        ("slow_slanted_fibres_at_0.05_mm", |data, device| slanted_fibres(data, device, [0.05, 0.005])),
     ];
-    let on_gpu: [(&str, Test); 5] = [
+    let on_gpu: [(&str, Test); 7] = [
         ("every_cell_is_right_at_the_defaults", at_the_defaults),
         ("eleven_cells_follow_their_traces", eleven_cells),
         ("a_wave_crosses_the_map", |data, device| crossing(data, device, 1)),
         ("niederer_slab_at_0.2_mm", |data, device| slab(data, device, COARSE, Precision::F64)),
         ("niederer_slab_at_0.1_mm", |data, device| slab(data, device, FINE, Precision::F64)),
+        ("slanted_fibres_at_0.05_mm", |data, device| slanted_fibres(data, device, [0.05, 0.005])),
+        ("slanted_fibres_at_0.025_mm", |data, device| slanted_fibres(data, device, [0.025, 0.00125])),
     ];
     let (on_cpu, on_gpu) = (on_cpu.map(|test| (test, Device::Cpu)), on_gpu.map(|test| (test, Device::Cuda)));
     let trials = on_cpu.into_iter().chain(on_gpu).map(|((name, test), device)| {
         let (data, can_run) =
             (data.clone(), data.join("cellml").is_dir() && (device == Device::Cpu || try_gpu));
         let run = move || test(&data, device).map_err(|error| format!("{error:#}").into());
-        Trial::test(format!("{device}::{name}"), run).with_ignored_flag(!can_run)
+        Trial::test(format!("{device}::{name}"), run).with_ignored_flag(!can_run || name.starts_with("slow"))
     });
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }
@@ -112,11 +123,12 @@ fn eleven_cells(data: &Path, device: Device) -> Result<()> {
 /// Each cell alone against its trace, and then in a stimulated strand, which fails if it does not stay finite.
 fn at_the_defaults(data: &Path, device: Device) -> Result<()> {
     let mut options = Options::default();
-    options.dimensions = 1;
-    for file in [eleven(data)?, models(&data.join("stiff"), 7)?].concat() {
+    (options.dimensions, options.measure) = (1, vec!["apd90".to_owned()]);
+    for (file, known_apd) in [eleven(data)?, models(&data.join("stiff"), 7)?].concat().into_iter().zip(APD90)
+    {
         let (tissue, trace) = (import(std::slice::from_ref(&file), &options)?, trace(&file)?);
         let (model, kind) = (Model::parse("tissue.rs", &tissue.source)?, &tissue.kinds[0]);
-        let start = |length, settings: &[_]| {
+        let start = |length, settings: &[(&str, &str)]| {
             anyhow::Ok(set_up_again(&model, device, settings)?.shape(&[length]).start()?)
         };
         let (mut cell, mut squares) = (start(1, &[("own_stimulus", "true")])?, 0.0);
@@ -130,6 +142,19 @@ fn at_the_defaults(data: &Path, device: Device) -> Result<()> {
             kind.name, kind.substeps
         );
         ensure!(error < 1.5, "{} strays by {error} mV", kind.name);
+        let apd_error = |dt: f64| {
+            let mut cell = start(1, &[("own_stimulus", "true"), ("dt", &dt.to_string())])?;
+            while field(&cell, "apd90")?[0] < 0.0 && cell.steps_done() as f64 * dt < 600.0 {
+                cell.step(1000)?;
+            }
+            let error = field(&cell, "apd90")?[0] - known_apd;
+            println!("{device}: APD90 differs by {error:.2} ms at {dt} ms");
+            anyhow::Ok(error.abs())
+        };
+        // The two cells that need sub-steps are 1.1 ms out at the default step, as the docs say.
+        let apd_errors = [apd_error(0.01)?, if kind.substeps > 1 { apd_error(0.0025)? } else { 0.0 }];
+        let most = if kind.substeps > 1 { 1.2 } else { 1.0 };
+        ensure!(apd_errors[0] < most && apd_errors[1] < 1.0, "{} has the wrong APD90", kind.name);
         for (dt, steps) in [("0.01", 40_000), ("0.02", 20_000)] {
             let mut strand = start(32, &[("dt", dt), ("stimulus.strength", "50")])?;
             strand.step(steps)?;
@@ -172,6 +197,47 @@ fn crossing(data: &Path, device: Device, stride: usize) -> Result<()> {
     println!("{device}: {height} x {width}: {:.1}% fired; each eighth at {arrivals:.1?} ms", 100.0 * reached);
     ensure!(arrivals.is_sorted_by(|a, b| a < b) && arrivals[7].is_finite(), "the wave did not cross");
     ensure!(reached > 0.95, "too few cells fired");
+    Ok(())
+}
+
+/// Starts a wave from a spot, and times it between two points along the fibres, and between two across them.
+fn slanted_fibres(data: &Path, device: Device, [dx, dt]: [f64; 2]) -> Result<()> {
+    const SPOT: [f64; 2] = [2.0, 3.0];
+    let file = data.join("cellml/02_ten_tusscher_model_2006_epi.cellml");
+    let model = Model::parse("tissue.rs", &import(&[file], &Options::default())?.source)?;
+    let [height, width] = [6.0, 10.0].map(|mm: f64| (mm / dx).round() as usize);
+    let speeds = |degrees: f64| {
+        let (sin, cos) = degrees.to_radians().sin_cos();
+        let is_in_spot = |index: usize| {
+            let [y, x] = [(index / width) as f64 * dx - SPOT[0], (index % width) as f64 * dx - SPOT[1]];
+            ((y * sin + x * cos) / 1.5).hypot((y * cos - x * sin) / 0.55) <= 1.0
+        };
+        let mask = Array::new(&[height, width], &Vec::from_iter((0..height * width).map(is_in_spot)))?;
+        let settings = [
+            ("dx", &*dx.to_string()),
+            ("dt", &dt.to_string()),
+            ("fibres", &format!("[{sin}, {cos}]")),
+            ("along", "0.0953"),
+            ("across", "0.012576"),
+            ("stimulus.strength", "80"),
+        ];
+        let setup = set_up_again(&model, device, &settings)?.shape(&[height, width]);
+        let mut simulation = setup.load("stimulus.mask", mask)?.start()?;
+        simulation.step((18.0 / dt) as u64)?;
+        let times = field(&simulation, "activation_time")?;
+        let time_at = |direction: [f64; 2], mm: f64| {
+            let [y, x] = [0, 1].map(|axis| (SPOT[axis] + mm * direction[axis]) / dx);
+            let between = |a: f64, b: f64, place: f64| a + place.fract() * (b - a);
+            let rows = [0, 1].map(|row| &times[(y as usize + row) * width + x as usize..]);
+            between(between(rows[0][0], rows[0][1], x), between(rows[1][0], rows[1][1], x), y)
+        };
+        let speed = |direction, from, to| (to - from) / (time_at(direction, to) - time_at(direction, from));
+        anyhow::Ok([speed([sin, cos], 3.0, 5.5), speed([cos, -sin], 1.2, 2.5)])
+    };
+    let (aligned, slanted) = (speeds(0.0)?, speeds(30.0)?);
+    println!("{device}: at {dx} mm, along and across: {aligned:.4?} mm/ms aligned, {slanted:.4?} at 30°");
+    let agrees = |way: usize| aligned[way] > 0.0 && (slanted[way] / aligned[way] - 1.0).abs() < 0.05;
+    ensure!(agrees(0) && agrees(1), "the speeds differ by over 5%");
     Ok(())
 }
 

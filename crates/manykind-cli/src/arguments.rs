@@ -156,6 +156,9 @@ pub struct Run {
     /// How many steps to run, those of a resumed run included; +N runs N more [default: the model's STEPS]
     #[arg(long, value_name = "N")]
     pub steps: Option<Steps>,
+    /// Run up to this time on the model's clock, or for --steps if those end sooner
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
+    pub until: Option<f64>,
     /// Go on from a checkpoint, a snapshot or an --out file of the same model
     #[arg(long, value_name = "FILE.npz")]
     pub resume: Option<PathBuf>,
@@ -197,7 +200,7 @@ pub struct Run {
 impl Run {
     pub fn options(&self) -> manykind_io::Options {
         let (mut options, watching) = (manykind_io::Options::default(), &self.watching);
-        (options.out, options.fields) = (self.out.clone(), self.fields.clone());
+        (options.until, options.out, options.fields) = (self.until, self.out.clone(), self.fields.clone());
         (options.image, options.movie, options.show) =
             (self.image.clone(), self.movie.clone(), self.show.clone());
         (options.range, options.slice, options.frames) = (self.range, self.slice, Some(self.frames));

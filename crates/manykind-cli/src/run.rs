@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use manykind::{Device, Error, Model, Setup, Simulation};
-use manykind_io::watch::{Ending, Prepared};
+use manykind_io::watch::{Ending, Prepared, last_step};
 use manykind_io::{fields_or_all, shape_text};
 
 use crate::arguments::{Run, Steps};
@@ -64,10 +64,11 @@ fn check_and_run(arguments: &Run) -> Result<()> {
 
 /// It also gives the step at which the run ends.
 fn start(arguments: &Run, model: &Model) -> Result<(Simulation, u64)> {
-    let steps = arguments.steps.or(model.steps().map(Steps::UpTo)).context(
+    let default = if arguments.until.is_some() { Some(u64::MAX) } else { model.steps() };
+    let steps = arguments.steps.or(default.map(Steps::UpTo)).context(
         "the number of steps is not given: pass `--steps N`, or add `pub const STEPS: u64` to the model",
     )?;
-    let (setup, first) = match &arguments.resume {
+    let (mut setup, first) = match &arguments.resume {
         Some(path) => resume(&arguments.problem, model, path)?,
         None => (set_up(&arguments.problem, model)?, 0),
     };
@@ -79,6 +80,10 @@ fn start(arguments: &Run, model: &Model) -> Result<(Simulation, u64)> {
         goal >= first,
         "the run is to end at step {goal}, but the saved run is at step {first}\n  = help: steps count from the very start; `--steps +{goal}` runs {goal} more"
     );
+    let goal = match arguments.until {
+        Some(until) => goal.min(last_step(setup.clock()?, first, until)?),
+        None => goal,
+    };
     let setup = arguments.plan.0.into_iter().fold(setup.expected_steps(goal - first), Setup::plan);
     let Watching { allow_nan, check_every, .. } = &arguments.watching;
     let allowed = allow_nan.as_ref().map_or(Ok(Vec::new()), |paths| fields_or_all(model, paths))?;

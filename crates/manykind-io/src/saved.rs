@@ -65,13 +65,15 @@ pub fn save(path: impl AsRef<Path>, simulation: &mut Simulation, fields: Option<
 
 /// In the format that the name of the file asks for.
 pub fn write(destination: &Destination, simulation: &Simulation, paths: Option<&[String]>) -> Result<()> {
-    let (format, geometry) = (Format::of_output(destination.given()), simulation.geometry());
+    let (format, placement) = (Format::of_output(destination.given()), simulation.placement());
+    // A GeoTIFF would put a grid that has no map somewhere on Earth.
+    let geometry = if format == Format::Tiff { simulation.geometry() } else { placement.as_ref() };
     let fields = format.fields(simulation.model(), paths)?;
     let arrays = || anyhow::Ok(Vec::from_iter(fields.iter().zip(simulation.read_all(&names(&fields))?)));
     let layers = match format {
         Format::Npz => return write_npz(destination, simulation, &fields),
         Format::Vti => {
-            return destination.write(|file| write_vti(file, simulation.steps_done(), &arrays()?, geometry));
+            return destination.write(|file| write_vti(file, time_or_step(simulation), &arrays()?, geometry));
         }
         _ => layers(arrays()?, &simulation.read("kind")?)?,
     };
@@ -80,6 +82,10 @@ pub fn write(destination: &Destination, simulation: &Simulation, paths: Option<&
         Format::Tiff => write_tiff(file, &layers, geometry),
         _ => write_nifti(file, &layers, geometry, format == Format::GzippedNifti),
     })
+}
+
+pub(crate) fn time_or_step(simulation: &Simulation) -> f64 {
+    simulation.time().unwrap_or(simulation.steps_done() as f64)
 }
 
 /// Each component of each field, over the whole grid.
@@ -103,6 +109,7 @@ fn write_npz(destination: &Destination, simulation: &Simulation, fields: &[Field
         add_fields(&mut archive, simulation, &names(fields))?;
         archive.add("@format", &Array::new(&[], &[FORMAT_VERSION])?)?;
         archive.add("@step", &Array::new(&[], &[simulation.steps_done()])?)?;
+        simulation.time().map_or(Ok(()), |time| archive.add("@time", &Array::new(&[], &[time])?))?;
         archive.add("@seed", &Array::new(&[], &[simulation.seed()])?)?;
         archive.add_strings("@math", &[simulation.math().to_string()])?;
         archive.add_strings("@kinds", model.kinds())?;

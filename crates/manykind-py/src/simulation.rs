@@ -98,6 +98,10 @@ impl Simulation {
         self.with(py, |simulation| simulation.steps_done())
     }
 
+    fn time(&self, py: Python) -> PyResult<Option<f64>> {
+        self.with(py, |simulation| simulation.time())
+    }
+
     fn shape(&self) -> Vec<usize> {
         self.shape.clone()
     }

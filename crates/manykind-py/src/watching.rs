@@ -16,6 +16,7 @@ use crate::errors::{exception, input};
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct Watching {
+    until: Option<f64>,
     out: Option<PathBuf>,
     fields: Option<Vec<String>>,
     image: Option<PathBuf>,
@@ -52,6 +53,7 @@ impl Watching {
     pub fn parse(self) -> PyResult<Options> {
         let mut options = Options::default();
         (options.out, options.fields, options.append) = (self.out, self.fields, self.append);
+        options.until = self.until;
         (options.image, options.movie, options.show, options.frames) =
             (self.image, self.movie, self.show, self.frames);
         (options.range, options.slice) =

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Array, Error, Scalar, Setup};
+use crate::{Array, Error, Scalar, Setup, Simulation};
 
 /// The parameter that is given a map's spacing.
 const MAP_SPACING: &str = "map_spacing";
+/// The parameter that gives the spacing in use, if the model has a unit of length.
+const SPACING: &str = "spacing";
 
 const AFFINE: &str = "geometry.affine";
 const UNIT: &str = "geometry.unit";
@@ -63,6 +65,17 @@ impl Geometry {
         let frame =
             arrays.iter().filter_map(|(name, own)| Some((name.strip_prefix(FRAME)?.to_owned(), own.clone())));
         Ok(Some(Self { origin, steps: [a, b, c], unit, frame: frame.collect() }))
+    }
+}
+
+impl Simulation {
+    /// Where a viewer is to show the grid: as its map lies, or else by the model's `spacing` and `LENGTH_UNIT`.
+    pub fn placement(&self) -> Option<Geometry> {
+        self.geometry().cloned().or_else(|| {
+            let unit = self.model().ir().length_unit.map(f64::from_bits)?;
+            let spacing = self.parameter(SPACING).ok()?.convert(Scalar::F64).ok()?.to_vec().ok()?;
+            Some(Geometry { unit: Some(unit), ..Geometry::of_spacing(&spacing) }).filter(Geometry::is_valid)
+        })
     }
 }
 

@@ -24,6 +24,7 @@
 mod bench;
 mod blow_up;
 mod checkpoint;
+mod clock;
 mod emit;
 mod error;
 pub mod explain;
@@ -44,6 +45,7 @@ mod watching;
 
 pub use bench::{Bench, Timing};
 pub use checkpoint::Checkpoint;
+pub use clock::Clock;
 pub use error::{BlewUp, Error, Fault, ModelError, NotFinite};
 pub use explain::Explanation;
 pub use geometry::Geometry;

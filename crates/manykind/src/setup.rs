@@ -12,6 +12,7 @@ use manykind_runtime::{Interpreted, Planner, Start, require_host_memory};
 
 use crate::blow_up::Guard;
 use crate::checkpoint::Resumed;
+use crate::clock::keep_time;
 use crate::error::unknown;
 use crate::init_checks::{InitChecks, are_kinds};
 use crate::labels::explain_fault;
@@ -265,8 +266,10 @@ impl Setup {
     pub(crate) fn apply_changes(&mut self) -> Result<(), Error> {
         if !self.changes.is_applied() {
             let applied = self.changes.applied(&self.model, &self.inputs, self.init);
-            (self.changes, self.inputs) =
+            let (changes, mut new) =
                 applied.inspect_err(|_| self.changes.drop_refused(&self.model, &self.inputs))?;
+            keep_time(&self.model, &self.inputs, &mut new, self.resumed.as_ref().map_or(0, |own| own.step));
+            (self.changes, self.inputs) = (changes, new);
         }
         Ok(())
     }

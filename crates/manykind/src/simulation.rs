@@ -9,6 +9,7 @@ use manykind_ir::{FieldId, Inputs};
 use manykind_runtime::{Engine, Interpreted, Planner, State, require_host_memory};
 
 use crate::blow_up::Guard;
+use crate::clock::keep_time;
 use crate::init_checks::InitChecks;
 use crate::parameters::{Changes, Init, Setting, compiled};
 use crate::{Array, Device, Error, Geometry, Math, Model, Plan, Setup, fields};
@@ -70,7 +71,7 @@ impl Compiled {
 /// A running model, from [`Setup::start`]. The state stays on the device between calls.
 pub struct Simulation {
     model: Model,
-    inputs: Inputs,
+    pub(crate) inputs: Inputs,
     pub(crate) changes: Changes,
     pub(crate) init_checks: InitChecks,
     pub(crate) guard: Guard,
@@ -274,7 +275,8 @@ impl Simulation {
         if self.changes.is_applied() {
             return Ok(None);
         }
-        let (changes, new) = self.changes.applied(&self.model, &self.inputs, Init::WillNotRun)?;
+        let (changes, mut new) = self.changes.applied(&self.model, &self.inputs, Init::WillNotRun)?;
+        keep_time(&self.model, &self.inputs, &mut new, self.steps_done);
         compiled::refuse_change(self.model.ir(), [&self.inputs, &new])?;
         self.init_checks.recheck([&self.inputs, &new], || self.runner.kinds()).map(|()| Some((changes, new)))
     }

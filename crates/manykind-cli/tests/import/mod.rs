@@ -1,6 +1,7 @@
 //! `manykind import` as a user meets it.
 
 use std::fs;
+use std::io::Cursor;
 
 use crate::{Folder, assert_mentions};
 
@@ -41,4 +42,36 @@ fn a_refusal_leaves_every_file_as_it_was() {
         assert_mentions(&folder.exits_with(status, &format!("import {arguments}")).1, &[message]);
     }
     assert_eq!(folder.contents(), before);
+}
+
+#[test]
+fn files_give_each_cell_its_own_values_and_pictures_are_grey_where_there_are_none() {
+    let folder = Folder::new();
+    fs::write(folder.path("leak.cellml"), LEAK).unwrap();
+    let import = "import leak.cellml --out tissue.rs --method euler --substeps 1 --voltage V --expose g";
+    assert_mentions(
+        &folder.exits_with(0, &format!("{import} --measure apd90")).1,
+        &["measures: apd90, beat\n"],
+    );
+    folder.save("map.npy", &[2, 2], &[0u8, 0, 0, 1]);
+    folder.save("fibres.npy", &[2, 2, 2], &[1.0f32, 0.0, 0.0, 1.0, 0.5, 0.5, 0.0, 0.0]);
+    fs::write(folder.path("g.csv"), "1,2\n3,4\n").unwrap();
+    fs::write(folder.path("mask.csv"), "1,0\n0,0\n").unwrap();
+    let run = "run tissue.rs --device reference --map map.npy --load fibres=fibres.npy --load g=g.csv \
+               --load stimulus.mask=mask.csv --set stimulus.strength=1e4 --until 0.02 --out out.npz --image out.png";
+    let greys = |shown: &str| {
+        folder.exits_with(0, &format!("{run} --show {shown}"));
+        let mut decoder = png::Decoder::new(Cursor::new(folder.bytes("out.png")));
+        decoder.set_transformations(png::Transformations::EXPAND);
+        let mut reader = decoder.read_info().unwrap();
+        let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
+        let width = reader.next_frame(&mut pixels).unwrap().width as usize;
+        [[200, 200], [200, 600], [600, 200], [600, 600]]
+            .map(|[y, x]| pixels[3 * (y * width + x)..][..3] == [200, 204, 208])
+    };
+    assert_eq!(greys("v"), [false, false, false, true]);
+    assert_eq!(greys("activation_time"), [false, true, true, true]);
+    assert_eq!(greys("kind"), [false; 4]);
+    assert_eq!(folder.result::<f64>("@param.g"), (vec![4], vec![1.0, 2.0, 3.0, 4.0]));
+    assert_eq!(folder.result::<f64>("@param.fibres").0, [4, 2]);
 }

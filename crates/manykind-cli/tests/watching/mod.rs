@@ -1,5 +1,6 @@
 //! Records, snapshots, checkpoints and the ways in which a run ends.
 
+mod clock;
 mod resuming;
 
 use std::fs;

@@ -34,7 +34,7 @@ pub use npz::{NpzReader, NpzWriter};
 pub use raster::{Raster, Wanted};
 pub(crate) use text::with_decimal_point;
 pub use tiff::write_tiff;
-pub use vtk::{add_to_pvd, over_grid, steps_in_pvd, write_pvd, write_vti};
+pub use vtk::{add_to_pvd, entries_of_pvd, over_grid, write_pvd, write_vti};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Format {

@@ -8,14 +8,14 @@ use std::os::unix::fs::FileExt;
 use anyhow::Result;
 use manykind::{Array, Field, Geometry, Scalar};
 
-/// What follows this is the step, up to the next quote.
-const STEP_ATTRIBUTE: &str = "timestep=\"";
+/// What follows this is the step or the time, up to the next quote.
+const TIME_ATTRIBUTE: &str = "timestep=\"";
 const PVD_END: &str = "  </Collection>\n</VTKFile>\n";
 
 /// Each element is a cell, and x is the last axis. `fields` starts with `kind`.
 pub fn write_vti(
     file: &mut impl Write,
-    step: u64,
+    time: f64,
     fields: &[(&Field, Array)],
     geometry: Option<&Geometry>,
 ) -> Result<()> {
@@ -36,7 +36,7 @@ pub fn write_vti(
 <VTKFile type="ImageData" version="1.0" byte_order="LittleEndian" header_type="UInt64">
   <ImageData WholeExtent="{extent}" {placement}>
     <FieldData>
-      <DataArray type="Float64" Name="TimeValue" NumberOfTuples="1" format="ascii">{step}</DataArray>
+      <DataArray type="Float64" Name="TimeValue" NumberOfTuples="1" format="ascii">{time}</DataArray>
       <Array type="String" Name="kinds" NumberOfTuples="{}" format="ascii">{}</Array>
     </FieldData>
     <Piece Extent="{extent}">
@@ -106,15 +106,15 @@ pub fn over_grid<'a>(field: &Field, values: &'a Array, kinds: &[u8]) -> Cow<'a, 
     bytes.into()
 }
 
-/// Takes each step with the name of its file, in the same folder.
-pub fn write_pvd(file: &mut impl Write, series: impl Iterator<Item = (u64, String)>) -> Result<()> {
+/// Takes each step or time with the name of its file, in the same folder.
+pub fn write_pvd(file: &mut impl Write, series: impl Iterator<Item = (f64, String)>) -> Result<()> {
     writeln!(file, "<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"1.0\">\n  <Collection>")?;
     series.map(pvd_entry).try_for_each(|entry| file.write_all(entry.as_bytes()))?;
     Ok(file.write_all(PVD_END.as_bytes())?)
 }
 
 /// Adds to what [`write_pvd`] wrote, in one write. If that fails, the file is put back as it was.
-pub fn add_to_pvd(file: &File, entry: (u64, String)) -> io::Result<()> {
+pub fn add_to_pvd(file: &File, entry: (f64, String)) -> io::Result<()> {
     let length = file.metadata()?.len();
     let end = length.saturating_sub(PVD_END.len() as u64);
     file.write_all_at((pvd_entry(entry) + PVD_END).as_bytes(), end).inspect_err(|_| {
@@ -122,14 +122,17 @@ pub fn add_to_pvd(file: &File, entry: (u64, String)) -> io::Result<()> {
     })
 }
 
-fn pvd_entry((step, name): (u64, String)) -> String {
+fn pvd_entry((time, name): (f64, String)) -> String {
     let name = name.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;");
-    format!("    <DataSet {STEP_ATTRIBUTE}{step}\" file=\"{name}\"/>\n")
+    format!("    <DataSet {TIME_ATTRIBUTE}{time}\" file=\"{name}\"/>\n")
 }
 
-/// The steps in what [`write_pvd`] wrote.
-pub fn steps_in_pvd(text: &str) -> impl Iterator<Item = u64> {
-    text.split(STEP_ATTRIBUTE).skip(1).filter_map(|rest| rest.split('"').next()?.parse().ok())
+/// The times and the files' names in what [`write_pvd`] wrote.
+pub fn entries_of_pvd(text: &str) -> impl Iterator<Item = (f64, &str)> {
+    text.split(TIME_ATTRIBUTE).skip(1).filter_map(|rest| {
+        let name = rest.split_once("file=\"")?.1.split('"').next()?;
+        Some((rest.split('"').next()?.parse().ok()?, name))
+    })
 }
 
 #[cfg(test)]

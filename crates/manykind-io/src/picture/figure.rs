@@ -1,4 +1,4 @@
-//! The layout of a picture: a title and the step above, the field on the left, and its key on the right.
+//! The layout of a picture: a title and the step or time above, the field on the left, and its key on the right.
 
 use super::canvas::{Canvas, TEXT_HEIGHT, text_width};
 use super::colours::{ABSENT, INK, NAN, PAPER, Scale, along_bar};
@@ -21,7 +21,7 @@ const LONGEST_TEXT: usize = 100;
 pub struct Figure<'a> {
     view: &'a View,
     scale: Scale,
-    /// Everything but the field and the step.
+    /// Everything but the field and the caption.
     background: Canvas,
 }
 
@@ -36,7 +36,8 @@ impl<'a> Figure<'a> {
         let title = shortened(&view.title);
 
         let key_left = MARGIN + plot[0] + MARGIN;
-        let heading = MARGIN + text_width(&title) + 2 * MARGIN + text_width(&step_text(survey.last_step));
+        let heading =
+            MARGIN + text_width(&title) + 2 * MARGIN + text_width(&" ".repeat(survey.longest_caption));
         let [key_width, key_height] = key.size();
         let size = [heading.max(key_left + key_width) + MARGIN, TOP + plot[1].max(key_height) + MARGIN];
 
@@ -57,8 +58,7 @@ impl<'a> Figure<'a> {
 
     pub fn draw(&self, snapshot: &Snapshot) -> Canvas {
         let mut canvas = self.background.clone();
-        let step = step_text(snapshot.step);
-        canvas.text([canvas.width() - MARGIN - text_width(&step), MARGIN], &step);
+        canvas.text([canvas.width() - MARGIN - text_width(&snapshot.caption), MARGIN], &snapshot.caption);
 
         let sampling = &self.view.sampling;
         for (row, values) in (0..).zip(snapshot.values.chunks(sampling.across.samples() as usize)) {
@@ -172,10 +172,6 @@ fn depth(range: Range, value: f64, height: u32) -> u32 {
     ((1.0 - range.fraction(value)) * f64::from(height - 1)).round() as u32
 }
 
-fn step_text(step: u64) -> String {
-    format!("step {step}")
-}
-
 pub fn shortened(text: &str) -> String {
     text.chars().take(LONGEST_TEXT).collect()
 }
@@ -185,7 +181,7 @@ mod tests {
     use super::*;
 
     fn draw(view: &View, values: &[Option<f64>]) -> Canvas {
-        let snapshot = Snapshot { step: 3, values: values.to_vec() };
+        let snapshot = Snapshot { caption: "step 3".to_owned(), values: values.to_vec() };
         Figure::new(view, &Survey::of(&snapshot)).draw(&snapshot)
     }
 
@@ -217,7 +213,8 @@ mod tests {
 
     #[test]
     fn every_colour_of_a_graph_stands_out_from_the_paper() {
-        let (view, snapshot) = (View::of_shape(&[1]), Snapshot { step: 0, values: vec![Some(1.0)] });
+        let (view, snapshot) =
+            (View::of_shape(&[1]), Snapshot { caption: String::new(), values: vec![Some(1.0)] });
         let palette = Figure::new(&view, &Survey::of(&snapshot)).palette();
         for colour in palette.chunks(3).skip(along_bar(0.0).into()) {
             let luma: f64 =

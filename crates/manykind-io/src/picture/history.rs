@@ -13,15 +13,16 @@ pub struct Span {
 }
 
 pub struct Stretch {
-    pub steps: [u64; 2],
+    /// Its first and last step, or time.
+    pub ends: [f64; 2],
     samples: usize,
     /// One for each line.
     pub spans: Vec<Option<Span>>,
 }
 
 impl Stretch {
-    fn extend(&mut self, last_step: u64, samples: usize, later: impl Iterator<Item = Option<Span>>) {
-        (self.steps[1], self.samples) = (last_step, self.samples + samples);
+    fn extend(&mut self, end: f64, samples: usize, later: impl Iterator<Item = Option<Span>>) {
+        (self.ends[1], self.samples) = (end, self.samples + samples);
         for (own, later) in self.spans.iter_mut().zip(later) {
             let merged = own.zip(later).map(|(own, later)| Span {
                 first: own.first,
@@ -42,18 +43,18 @@ pub struct History {
 }
 
 impl History {
-    pub fn add(&mut self, step: u64, values: impl Iterator<Item = Option<f64>>) {
+    pub fn add(&mut self, when: f64, values: impl Iterator<Item = Option<f64>>) {
         let span = |value: f64| Span { first: value, last: value, least: value, greatest: value };
         let spans = values.map(|value| value.filter(|value| value.is_finite()).map(span));
         match self.stretches.last_mut() {
-            Some(last) if last.samples < 1 << self.merges => last.extend(step, 1, spans),
-            _ => self.stretches.push(Stretch { steps: [step; 2], samples: 1, spans: spans.collect() }),
+            Some(last) if last.samples < 1 << self.merges => last.extend(when, 1, spans),
+            _ => self.stretches.push(Stretch { ends: [when; 2], samples: 1, spans: spans.collect() }),
         }
         if self.stretches.len() > MAX_STRETCHES {
             let mut stretches = std::mem::take(&mut self.stretches).into_iter();
             while let Some(mut stretch) = stretches.next() {
                 if let Some(next) = stretches.next() {
-                    stretch.extend(next.steps[1], next.samples, next.spans.into_iter());
+                    stretch.extend(next.ends[1], next.samples, next.spans.into_iter());
                 }
                 self.stretches.push(stretch);
             }
@@ -77,10 +78,13 @@ mod tests {
     fn a_long_history_stays_small_and_keeps_a_spike() {
         let mut history = History::default();
         for step in 0..100_000 {
-            history.add(step, [Some(if step == 777 { 9.0 } else { 1.0 }), Some(f64::NAN)].into_iter());
+            history.add(
+                f64::from(step),
+                [Some(if step == 777 { 9.0 } else { 1.0 }), Some(f64::NAN)].into_iter(),
+            );
         }
         assert!((MAX_STRETCHES / 2..=MAX_STRETCHES).contains(&history.stretches.len()));
-        assert!(history.stretches.windows(2).all(|pair| pair[0].steps[1] + 1 == pair[1].steps[0]));
+        assert!(history.stretches.windows(2).all(|pair| pair[0].ends[1] + 1.0 == pair[1].ends[0]));
         assert_eq!([0, 1].map(|line| history.bounds(line..line + 1)), [Some((1.0, 9.0)), None]);
     }
 }

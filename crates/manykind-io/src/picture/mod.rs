@@ -4,6 +4,7 @@ mod canvas;
 mod colours;
 mod figure;
 mod history;
+mod moment;
 mod movie;
 mod plot;
 mod range;
@@ -16,6 +17,7 @@ use crate::files::Destination;
 use canvas::Canvas;
 use figure::Figure;
 
+pub use moment::time_axis;
 pub use movie::{Movie, frame_steps};
 pub use plot::Plot;
 pub use range::Range;
@@ -25,7 +27,8 @@ pub use view::View;
 /// A field at one step, with at most one value for each pixel.
 #[derive(Debug, PartialEq)]
 pub struct Snapshot {
-    step: u64,
+    /// Its step or time.
+    caption: String,
     /// Row by row. `None` where the element has no value.
     values: Vec<Option<f64>>,
 }
@@ -37,7 +40,8 @@ struct Survey {
     bounds: Option<(f64, f64)>,
     any_nan: bool,
     any_absent: bool,
-    last_step: u64,
+    /// In characters.
+    longest_caption: usize,
 }
 
 impl Survey {
@@ -48,7 +52,7 @@ impl Survey {
     }
 
     fn include(&mut self, snapshot: &Snapshot) {
-        self.last_step = snapshot.step;
+        self.longest_caption = self.longest_caption.max(snapshot.caption.chars().count());
         for &value in &snapshot.values {
             match value {
                 None => self.any_absent = true,

@@ -26,19 +26,24 @@ pub fn frame_steps(steps: u64, frames: NonZeroU32) -> impl Iterator<Item = u64> 
 pub struct Movie {
     destination: Destination,
     spool: File,
-    /// The step of each snapshot in the spool.
-    steps: Vec<u64>,
+    /// That of each snapshot in the spool.
+    captions: Vec<String>,
     survey: Survey,
 }
 
 impl Movie {
     pub fn new(destination: Destination) -> Result<Self> {
-        Ok(Self { spool: destination.scratch()?, destination, steps: Vec::new(), survey: Survey::default() })
+        Ok(Self {
+            spool: destination.scratch()?,
+            destination,
+            captions: Vec::new(),
+            survey: Survey::default(),
+        })
     }
 
     pub fn record(&mut self, snapshot: &Snapshot) -> Result<()> {
         self.survey.include(snapshot);
-        self.steps.push(snapshot.step);
+        self.captions.push(snapshot.caption.clone());
         let words = snapshot.values.iter().map(|value| value.map_or(ABSENT_BITS, f64::to_bits).to_le_bytes());
         self.spool
             .write_all(words.collect::<Vec<_>>().as_flattened())
@@ -54,9 +59,9 @@ impl Movie {
             let mut encoder = gif::Encoder::new(file, width, height, &figure.palette())?;
             encoder.set_repeat(gif::Repeat::Infinite)?;
             (&self.spool).rewind()?;
-            for &step in &self.steps {
-                let canvas = figure.draw(&self.replay(step, samples)?);
-                let delay = if step == self.survey.last_step { LAST_FRAME_DELAY } else { FRAME_DELAY };
+            for (count, caption) in (1..).zip(&self.captions) {
+                let canvas = figure.draw(&self.replay(caption, samples)?);
+                let delay = if count == self.captions.len() { LAST_FRAME_DELAY } else { FRAME_DELAY };
                 let buffer = canvas.pixels().into();
                 encoder.write_frame(&gif::Frame { width, height, delay, buffer, ..Default::default() })?;
             }
@@ -66,11 +71,14 @@ impl Movie {
     }
 
     /// Reads the next snapshot back from the spool.
-    fn replay(&self, step: u64, samples: usize) -> io::Result<Snapshot> {
+    fn replay(&self, caption: &str, samples: usize) -> io::Result<Snapshot> {
         let mut words = vec![[0; 8]; samples];
         (&self.spool).read_exact(words.as_flattened_mut())?;
         let value = |bits| (bits != ABSENT_BITS).then(|| f64::from_bits(bits));
-        Ok(Snapshot { step, values: words.into_iter().map(u64::from_le_bytes).map(value).collect() })
+        Ok(Snapshot {
+            caption: caption.to_owned(),
+            values: words.into_iter().map(u64::from_le_bytes).map(value).collect(),
+        })
     }
 }
 
@@ -94,8 +102,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let destination = Destination::check(&folder.path().join("run.gif")).unwrap();
         let mut movie = Movie::new(destination).unwrap();
-        for (step, value) in (0..).zip([Some(1.0), Some(0.0), None, Some(f64::NAN), Some(4.0)]) {
-            movie.record(&Snapshot { step, values: vec![value] }).unwrap();
+        for value in [Some(1.0), Some(0.0), None, Some(f64::NAN), Some(4.0)] {
+            movie.record(&Snapshot { caption: String::new(), values: vec![value] }).unwrap();
         }
         movie.write(&View::of_shape(&[1, 1])).unwrap();
 

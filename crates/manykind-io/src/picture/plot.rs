@@ -1,4 +1,4 @@
-//! `--plot`: graphs against the step, one above another, each with its legend on the right.
+//! `--plot`: graphs against the step or the time, one above another, each with its legend on the right.
 
 use anyhow::Result;
 
@@ -26,19 +26,21 @@ struct Graph {
 pub struct Plot {
     graphs: Vec<Graph>,
     history: History,
+    /// The title of the axis across, if that is not the step.
+    time_axis: Option<String>,
 }
 
 /// Where a graph is on the canvas, and what its axes span.
 struct Frame {
     corner: [u32; 2],
     height: u32,
-    steps: Range,
+    across: Range,
     values: Range,
 }
 
 impl Frame {
-    fn x(&self, step: f64) -> u32 {
-        self.corner[0] + (self.steps.fraction(step) * f64::from(WIDTH - 2)).round() as u32
+    fn x(&self, when: f64) -> u32 {
+        self.corner[0] + (self.across.fraction(when) * f64::from(WIDTH - 2)).round() as u32
     }
 
     fn y(&self, value: f64) -> u32 {
@@ -49,7 +51,7 @@ impl Frame {
 
 impl Plot {
     /// Takes the title of its graph and the name of each line.
-    pub fn new<'a>(lines: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
+    pub fn new<'a>(lines: impl Iterator<Item = (&'a str, &'a str)>, time_axis: Option<String>) -> Self {
         let mut graphs: Vec<Graph> = Vec::new();
         for (number, (title, name)) in lines.enumerate() {
             let line = (number, shortened(name));
@@ -58,12 +60,12 @@ impl Plot {
                 None => graphs.push(Graph { title: title.to_owned(), lines: vec![line] }),
             }
         }
-        Self { graphs, history: History::default() }
+        Self { graphs, history: History::default(), time_axis }
     }
 
     /// A line has a gap where its value is missing or not finite.
-    pub fn add(&mut self, step: u64, values: impl Iterator<Item = Option<f64>>) {
-        self.history.add(step, values);
+    pub fn add(&mut self, when: f64, values: impl Iterator<Item = Option<f64>>) {
+        self.history.add(when, values);
     }
 
     pub fn note(&self) -> Option<String> {
@@ -78,9 +80,15 @@ impl Plot {
     fn draw(&self) -> Canvas {
         let (graphs, stretches) =
             (&self.graphs[..self.graphs.len().min(MAX_GRAPHS)], &self.history.stretches);
-        let ends =
-            stretches.first().zip(stretches.last()).map(|(first, last)| (first.steps[0], last.steps[1]));
-        let steps = Range::covering(ends.map(|(first, last)| (first as f64, last.max(first + 1) as f64)));
+        let times = stretches.iter().flat_map(|stretch| stretch.ends).filter(|when| when.is_finite());
+        let ends = times.clone().reduce(f64::min).zip(times.reduce(f64::max));
+        let across =
+            Range::covering(ends.map(|(first, last)| (first, if last > first { last } else { first + 1.0 })));
+        let mut ticks = across.ticks();
+        if self.time_axis.is_none() {
+            ticks.retain(|tick| tick.0.fract() == 0.0);
+            ticks.iter_mut().for_each(|(step, label)| *label = step.to_string());
+        }
         let ranges: Vec<Range> = graphs
             .iter()
             .map(|graph| Range::covering(self.history.bounds(graph.lines.iter().map(|line| line.0))))
@@ -93,7 +101,7 @@ impl Plot {
             let legend = graph.legend();
             let (top, height) =
                 (bottom + MARGIN + TEXT_HEIGHT + TICK, SHORTEST_GRAPH.max(legend.len() as u32 * LEGEND_ROW));
-            frames.push(Frame { corner: [left, top], height, steps, values });
+            frames.push(Frame { corner: [left, top], height, across, values });
             bottom = top + height + 2 * TICK + TEXT_HEIGHT;
             right = legend
                 .iter()
@@ -101,9 +109,10 @@ impl Plot {
                 .fold(right, u32::max);
         }
         let mut canvas = Canvas::new([right + MARGIN, bottom + TICK + TEXT_HEIGHT + MARGIN]);
-        canvas.text([left + (WIDTH - text_width("step")) / 2, bottom + TICK], "step");
+        let title = self.time_axis.as_deref().unwrap_or("step");
+        canvas.text([left + (WIDTH - text_width(title)) / 2, bottom + TICK], title);
         for (graph, frame) in graphs.iter().zip(&frames) {
-            draw_axes(&mut canvas, frame);
+            draw_axes(&mut canvas, frame, &ticks);
             graph.draw_labels(&mut canvas, frame);
             // The first lines go on top.
             for (place, (line, _)) in graph.lines.iter().enumerate().rev() {
@@ -116,7 +125,7 @@ impl Plot {
     fn draw_line(&self, canvas: &mut Canvas, frame: &Frame, line: usize, colour: u8) {
         let mut previous = None;
         for stretch in &self.history.stretches {
-            let (x, from) = (frame.x(stretch.steps[0].midpoint(stretch.steps[1]) as f64), previous.take());
+            let (x, from) = (frame.x(stretch.ends[0].midpoint(stretch.ends[1])), previous.take());
             let Some(span) = stretch.spans[line] else { continue };
             let [first, last, least, greatest] =
                 [span.first, span.last, span.least, span.greatest].map(|value| [x, frame.y(value)]);
@@ -148,7 +157,7 @@ fn colour(place: usize) -> u8 {
     Scale::Categorical.colour(Some(place as f64))
 }
 
-fn draw_axes(canvas: &mut Canvas, frame: &Frame) {
+fn draw_axes(canvas: &mut Canvas, frame: &Frame, ticks_across: &[(f64, String)]) {
     let Frame { corner: [left, top], height, .. } = *frame;
     canvas.fill_framed(frame.corner, [WIDTH, height], PAPER);
     for (value, label) in frame.values.ticks() {
@@ -157,10 +166,10 @@ fn draw_axes(canvas: &mut Canvas, frame: &Frame) {
         canvas.fill([left - TICK, y], [TICK, 1], INK);
         canvas.text([left - 2 * TICK - text_width(&label), y - TEXT_HEIGHT / 2], &label);
     }
-    for (step, _) in frame.steps.ticks().into_iter().filter(|tick| tick.0.fract() == 0.0) {
-        let (x, label) = (frame.x(step), step.to_string());
+    for (when, label) in ticks_across {
+        let x = frame.x(*when);
         canvas.fill([x, top + height], [1, TICK], INK);
-        canvas.text([x.saturating_sub(text_width(&label) / 2), top + height + 2 * TICK], &label);
+        canvas.text([x.saturating_sub(text_width(label) / 2), top + height + 2 * TICK], label);
     }
 }
 
@@ -170,9 +179,9 @@ mod tests {
 
     #[test]
     fn a_line_rises_to_the_right_and_has_a_gap_where_it_has_no_value() {
-        let mut plot = Plot::new([("v", "v@0")].into_iter());
+        let mut plot = Plot::new([("v", "v@0")].into_iter(), None);
         for (step, value) in (0..).zip([Some(0.0), Some(1.0), None, Some(3.0), Some(4.0)]) {
-            plot.add(step, [value].into_iter());
+            plot.add(f64::from(step), [value].into_iter());
         }
         let canvas = plot.draw();
         let height_at = |x: u32| {

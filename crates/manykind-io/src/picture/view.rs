@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use manykind::{Array, Model, Scalar, Simulation};
 
+use super::moment::caption;
 use super::sampling::Sampling;
 use super::{Range, Snapshot};
 use crate::Options;
@@ -64,7 +65,7 @@ impl View {
         };
         let mut values = self.component.gather(&simulation.read(&self.field)?, &rows);
         values.iter_mut().filter(|value| **value == self.no_data).for_each(|value| *value = None);
-        Ok(Snapshot { step: simulation.steps_done(), values })
+        Ok(Snapshot { caption: caption(simulation), values })
     }
 
     /// What the key calls the elements that have no value.

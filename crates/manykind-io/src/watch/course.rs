@@ -87,7 +87,7 @@ impl<'a> Prepared<'a> {
         }
         let (first, model) = (simulation.steps_done(), simulation.model());
         let view = View::choose(model, simulation.shape(), options)?;
-        let mut recorder = Recorder::new(options, model, simulation.shape(), &mut outputs)?;
+        let mut recorder = Recorder::new(options, simulation, &mut outputs)?;
         if let Some(recorder) = &mut recorder {
             recorder.start(simulation, outputs.csv.as_ref(), options.append, host)?;
         }

@@ -9,6 +9,7 @@ mod outputs;
 mod recorder;
 mod series;
 mod steady;
+mod until;
 
 use anyhow::Result;
 use manykind::{Error, Simulation};
@@ -16,6 +17,7 @@ use manykind::{Error, Simulation};
 pub use course::{Course, Ending, Host, Prepared};
 pub use options::{Options, Probe, Tolerance};
 pub use outputs::Files;
+pub use until::last_step;
 
 /// What the command would have printed.
 #[derive(Debug, Default)]
@@ -26,7 +28,7 @@ pub struct Report {
     pub notes: Vec<String>,
 }
 
-/// Runs up to `steps` more steps, and writes all that the options ask for, as `manykind run` does.
+/// Runs up to `steps` more steps, or fewer if the time `until` comes first, and writes all that the options ask for, as `manykind run` does.
 ///
 /// It refuses an output that would overwrite one of the simulation's input files. A run that blows up still
 /// writes its results. With `until_steady`, a run that never becomes steady is an error.
@@ -39,7 +41,9 @@ pub fn run(simulation: &mut Simulation, steps: u64, options: &Options) -> Result
 pub fn run_in(simulation: &mut Simulation, steps: u64, options: &Options, host: &mut dyn Host) -> Result<()> {
     let prepared = Prepared::new(simulation.model(), options, Files::of(simulation))?;
     simulation.apply_changes()?;
-    let goal = simulation.steps_done().saturating_add(steps);
+    let (first, clock) = (simulation.steps_done(), simulation.clock());
+    let last = options.until.map_or(Ok(u64::MAX), |until| last_step(clock, first, until))?;
+    let goal = first.saturating_add(steps).min(last);
     let mut course = prepared.start(simulation, goal, host)?;
     let outcome = match course.run(host) {
         Ok(Ending::Finished) => {

@@ -10,6 +10,7 @@ use crate::{Range, Slice};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
+    pub until: Option<f64>,
     pub out: Option<PathBuf>,
     pub fields: Option<Vec<String>>,
     pub image: Option<PathBuf>,

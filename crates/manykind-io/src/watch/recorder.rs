@@ -4,18 +4,20 @@ use std::fmt::Write;
 use std::num::NonZeroU64;
 
 use anyhow::Result;
-use manykind::{Measure, Model, Sample, Simulation, Value};
+use manykind::{Clock, Measure, Sample, Simulation, Value};
 
 use super::columns::{Column, columns};
 use super::csv::Csv;
 use super::outputs::Outputs;
 use super::{Host, Options};
 use crate::files::Destination;
-use crate::picture::Plot;
+use crate::picture::{Plot, time_axis};
 
 pub struct Recorder {
     columns: Vec<Column>,
     every: NonZeroU64,
+    /// It gives each row a last column.
+    clock: Option<Clock>,
     /// With neither, rows go to the host.
     csv: Option<Csv>,
     plot: Option<(Destination, Plot)>,
@@ -24,18 +26,18 @@ pub struct Recorder {
 
 impl Recorder {
     /// `None` if there is nothing to record. It writes nothing yet.
-    pub fn new(
-        options: &Options,
-        model: &Model,
-        shape: &[usize],
-        outputs: &mut Outputs,
-    ) -> Result<Option<Self>> {
-        let columns = columns(options, model, shape)?;
+    pub fn new(options: &Options, simulation: &Simulation, outputs: &mut Outputs) -> Result<Option<Self>> {
+        let (model, clock) = (simulation.model(), simulation.clock());
+        let columns = columns(options, model, simulation.shape())?;
         let lines = columns.iter().map(|column| (column.graph.as_str(), column.heading.as_str()));
-        let plot = outputs.plot.take().map(|destination| (destination, Plot::new(lines)));
+        let plot = outputs
+            .plot
+            .take()
+            .map(|destination| (destination, Plot::new(lines, clock.map(|_| time_axis(model)))));
         let recorder = Self {
             columns,
             every: options.every.unwrap_or(NonZeroU64::MIN),
+            clock,
             csv: None,
             plot,
             last_step: None,
@@ -51,13 +53,15 @@ impl Recorder {
         is_resumed: bool,
         host: &mut dyn Host,
     ) -> Result<()> {
-        let headings: Vec<&str> = self.columns.iter().map(|column| column.heading.as_str()).collect();
+        let headings = self.columns.iter().map(|column| column.heading.as_str());
+        let headings = Vec::from_iter(headings.chain(self.clock.map(|_| "time")));
         let (header, now) = (format!("step,{}\n", headings.join(",")), simulation.steps_done());
         match csv {
             Some(destination) if is_resumed => {
                 let keep = |step, values: Vec<Option<f64>>| {
                     self.last_step = Some(step);
-                    self.plot.iter_mut().for_each(|(_, plot)| plot.add(step, values.iter().copied()));
+                    let when = self.clock.and(values.last().copied().flatten()).unwrap_or(step as f64);
+                    self.plot.iter_mut().for_each(|(_, plot)| plot.add(when, values.iter().copied()));
                 };
                 self.csv = Some(Csv::resume(destination, &header, now, host, keep)?);
             }
@@ -89,14 +93,16 @@ impl Recorder {
         let mut rows = String::new();
         for Sample { step, values, .. } in samples {
             self.last_step = Some(step);
+            let time = self.clock.map(|clock| clock.time_at(step));
             if let Some((_, plot)) = &mut self.plot {
-                plot.add(step, values.iter().map(|value| value.map(Value::to_f64)));
+                plot.add(time.unwrap_or(step as f64), values.iter().map(|value| value.map(Value::to_f64)));
             }
             write!(rows, "{step}")?;
             for value in values {
                 rows.push(',');
                 value.map_or(Ok(()), |value| write!(rows, "{value}"))?;
             }
+            time.map_or(Ok(()), |time| write!(rows, ",{time:?}"))?;
             rows.push('\n');
         }
         self.write(&rows, host)

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use manykind::Simulation;
 
-use crate::files::{Destination, add_to_pvd, steps_in_pvd, write_pvd};
+use crate::files::{Destination, add_to_pvd, entries_of_pvd, write_pvd};
 use crate::saved;
 
 pub struct Series {
@@ -17,7 +17,8 @@ pub struct Series {
     list: Option<Destination>,
     /// Once this run has written the list, it only adds to it.
     list_file: Option<File>,
-    steps: Vec<u64>,
+    /// The step of each, and its time for the list.
+    saved: Vec<(u64, f64)>,
     /// Both paths have their links resolved. If the run was resumed from a snapshot, that one is not written again.
     folder: PathBuf,
     resumed_from: Option<PathBuf>,
@@ -37,7 +38,7 @@ impl Series {
             every,
             list,
             list_file: None,
-            steps: Vec::new(),
+            saved: Vec::new(),
             folder,
             resumed_from,
         })
@@ -45,8 +46,7 @@ impl Series {
 
     /// Whether the file at this resolved path has the name of some step's snapshot.
     pub fn includes(&self, path: &Path) -> bool {
-        let step = path.file_stem().and_then(|stem| stem.to_str()?.rsplit('-').next()?.parse().ok());
-        step.is_some_and(|step| path == self.folder.join(self.file_name(step)))
+        step_of(path).is_some_and(|step| path == self.folder.join(self.file_name(step)))
     }
 
     fn file_name(&self, step: u64) -> OsString {
@@ -56,28 +56,37 @@ impl Series {
     /// Keeps what the list has from before `step`.
     pub fn resume(&mut self, step: u64) {
         let text = self.list.as_ref().and_then(|list| fs::read_to_string(list.resolved()).ok());
-        self.steps = steps_in_pvd(&text.unwrap_or_default()).filter(|&earlier| earlier < step).collect();
+        let entries = entries_of_pvd(text.as_deref().unwrap_or_default());
+        self.saved = entries.filter_map(|(time, name)| Some((step_of(Path::new(name))?, time))).collect();
+        self.saved.retain(|earlier| earlier.0 < step);
     }
 
     /// Saves the state, unless this step has been saved.
     pub fn save(&mut self, simulation: &Simulation, fields: Option<&[String]>) -> Result<()> {
         let step = simulation.steps_done();
         let destination = Destination::check(&numbered(&self.name, step))?;
-        if self.steps.last() == Some(&step) || self.resumed_from.as_deref() == Some(destination.resolved()) {
+        if self.saved.last().is_some_and(|last| last.0 == step)
+            || self.resumed_from.as_deref() == Some(destination.resolved())
+        {
             return Ok(());
         }
         saved::write(&destination, simulation, fields)?;
-        self.steps.push(step);
+        let latest = (step, saved::time_or_step(simulation));
+        self.saved.push(latest);
         let Some(list) = &self.list else { return Ok(()) };
-        let entry = |&step: &u64| (step, self.file_name(step).display().to_string());
+        let entry = |&(step, time): &(u64, f64)| (time, self.file_name(step).display().to_string());
         if let Some(file) = &self.list_file {
-            return add_to_pvd(file, entry(&step)).with_context(|| list.failure());
+            return add_to_pvd(file, entry(&latest)).with_context(|| list.failure());
         }
-        list.write(|file| write_pvd(file, self.steps.iter().map(entry)))?;
+        list.write(|file| write_pvd(file, self.saved.iter().map(entry)))?;
         self.list_file =
             Some(File::options().write(true).open(list.resolved()).with_context(|| list.failure())?);
         Ok(())
     }
+}
+
+fn step_of(snapshot: &Path) -> Option<u64> {
+    snapshot.file_stem()?.to_str()?.rsplit('-').next()?.parse().ok()
 }
 
 /// The width is fixed, so that the names of a resumed run sort among the earlier ones.
