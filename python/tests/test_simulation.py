@@ -67,6 +67,21 @@ def test_a_model_keeps_the_files_of_its_modules():
     assert (stopped.value.file, stopped.value.line) == ("rules.rs", 2)
 
 
+def test_a_tissue_keeps_its_time_when_dt_changes(checkout):
+    leak = checkout / "crates/manykind-cli/tests/leak.cellml"
+    model = Model.from_cellml(leak, voltage="V", method="euler", substeps=1, expose="g", measure="activations")
+    params = {"g": 0, "dt": 0.05, "stimulus2": "{strength: 100, start: 1}", "fibres": np.ones((1, 2, 2))}
+    simulation = Simulation(model, shape=(1, 2), params=params, device="reference")
+    simulation.write("v", [[-50, -50]])
+    assert simulation.run(until=0.5, probe="v@0,0", every=5)["time"].tolist() == [0, 0.25, 0.5]
+    simulation.set("dt", 0.02)
+    simulation.run(until=2)
+    assert (simulation.time, simulation.steps_done) == (2, 85)
+    assert simulation.read("activations")[0, 0, :2] == pytest.approx([1.5, -1])
+    with pytest.raises(TypeError, match="needs `steps` or `until`"):
+        simulation.run()
+
+
 def test_cellml_gives_the_commands_model(command, checkout):
     shutil.copy(checkout / "crates/manykind-cli/tests/leak.cellml", ".")
     flags = (

@@ -8,6 +8,7 @@ use crate::cell::Cell;
 use crate::measures::Measures;
 
 const BEAT: &str = include_str!("../../templates/beat.rs.in");
+const ECG: &str = include_str!("../../templates/ecg.rs.in");
 
 #[derive(Default)]
 pub struct Measured<'a> {
@@ -35,6 +36,9 @@ impl<'a> Measured<'a> {
         if !measures.durations.is_empty() || measures.activations > 0 {
             measured.add_beats(measures);
         }
+        if measures.electrodes > 0 {
+            measured.add_ecg(measures.electrodes);
+        }
         let taken =
             Vec::from_iter(parameters.paths.iter().flat_map(HashMap::values).chain(&measured.names).cloned());
         let mut names = Names::new(&format!("kind v activation_time beat {PARAMETERS} {}", taken.join(" ")));
@@ -58,6 +62,25 @@ impl<'a> Measured<'a> {
         self.fields += &format!("    /// {about}.\n    pub {name}: {ty},\n");
         self.starts += &format!("        {name}: {start},\n");
         self.no_data += &format!("    {name}: {no_data},\n");
+    }
+
+    fn add_ecg(&mut self, count: usize) {
+        self.names.push("ecg".to_owned());
+        self.parameters += &format!(
+            "    /// In mm from the first element: along the grid's axes, and then off it.
+    pub electrodes: [[Real; 3]; {count}],
+    /// The potential at each as the last step began, in mV mm²/ms.
+    pub ecg: [f64; {count}],
+"
+        );
+        self.defaults += &format!(
+            "            electrodes: [[-20.0, 0.0, 0.0]; {count}],
+            ecg: [0.0; {count}],
+"
+        );
+        self.totals = ", totals: &Totals";
+        self.step += "    totals.add_source(diffused, cell, at, p);\n";
+        self.items += &ECG.replace("$ELECTRODES", &count.to_string());
     }
 
     fn add_beats(&mut self, measures: &Measures) {

@@ -84,7 +84,12 @@ impl Setting {
                 .filter(|rows| rows.iter().filter(|&&length| length != 1).count() <= 1)
                 .or((value.shape() == [0]).then_some(&[0]));
             let rows = rows
-                .ok_or_else(|| misfit(format!("a list of rows, each of shape {:?}", leaf.axes)))?
+                .ok_or_else(|| {
+                    misfit(format!(
+                        "a list of rows, each of shape {:?}, or a grid of them like the run's",
+                        leaf.axes
+                    ))
+                })?
                 .iter()
                 .product();
             return Ok(conform(leaf, value)?.reshape([&[rows], &leaf.axes[..]].concat()));

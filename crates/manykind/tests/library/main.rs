@@ -1,5 +1,6 @@
 //! The library's interface, and the code that it generates.
 
+mod compiled;
 mod effects;
 mod emitted;
 mod iterators;
