@@ -72,6 +72,8 @@ NEEDS = [
         r"^cargo |stage/|benchmarks/|manykind bench models/|(?<!beeler_reuter)\.cellml[^$]*--steps \d{4}",
         [minutes],
     ),
+    (r"wedge", [data, minutes]),
+    (r"spiral", [minutes]),
 ]
 
 
