@@ -15,6 +15,9 @@ use crate::say;
 use crate::terminal::Terminal;
 use crate::watching::Watching;
 
+/// The last step of a run that only its time will end.
+const OPEN_END: u64 = u64::MAX;
+
 pub fn run(arguments: &Run) -> Result<()> {
     std::thread::scope(|scope| {
         // CUDA takes about as long to start as a large model and its map take to read.
@@ -45,13 +48,14 @@ fn check_and_run(arguments: &Run) -> Result<()> {
             "note: the model has ended the saved run; it goes on only if `--set` or `--load` changes something",
         );
     } else if arguments.resume.is_some() && goal > first {
-        say(format_args!("resuming at step {first}, up to step {goal}"));
+        let end = arguments.until.filter(|_| goal == OPEN_END).map(|until| format!("the time {until}"));
+        say(format_args!("resuming at step {first}, up to {}", end.unwrap_or(format!("step {goal}"))));
     } else if arguments.resume.is_some() {
         say(format_args!("note: the saved run is at step {goal} already; `--steps +N` runs N more"));
     }
 
     if !(course.is_printing() && stdout().is_terminal()) {
-        terminal.show_progress(first, goal);
+        terminal.show_progress(first, Some(goal).filter(|&goal| goal != OPEN_END));
     }
     let ending = course.run(&mut terminal);
     terminal.bar.finish_and_clear();
@@ -68,7 +72,7 @@ fn check_and_run(arguments: &Run) -> Result<()> {
 
 /// It also gives the step at which the run ends.
 fn start(arguments: &Run, model: &Model) -> Result<(Simulation, u64)> {
-    let default = if arguments.until.is_some() { Some(u64::MAX) } else { model.steps() };
+    let default = if arguments.until.is_some() { Some(OPEN_END) } else { model.steps() };
     let steps = arguments.steps.or(default.map(Steps::UpTo)).context(
         "the number of steps is not given: pass `--steps N`, or add `pub const STEPS: u64` to the model",
     )?;
@@ -85,10 +89,11 @@ fn start(arguments: &Run, model: &Model) -> Result<(Simulation, u64)> {
         "the run is to end at step {goal}, but the saved run is at step {first}\n  = help: steps count from the very start; `--steps +{goal}` runs {goal} more"
     );
     let goal = match arguments.until {
-        Some(until) => goal.min(last_step(setup.clock()?, first, until)?),
+        Some(until) => goal.min(last_step(model, setup.clock()?, first, until)?),
         None => goal,
     };
-    let setup = arguments.plan.0.into_iter().fold(setup.expected_steps(goal - first), Setup::plan);
+    let setup = if goal == OPEN_END { setup } else { setup.expected_steps(goal - first) };
+    let setup = arguments.plan.0.into_iter().fold(setup, Setup::plan);
     let Watching { allow_nan, check_every, .. } = &arguments.watching;
     let allowed = allow_nan.as_ref().map_or(Ok(Vec::new()), |paths| names_or_all(model, paths))?;
     let setup = setup.allow_nan(&Vec::from_iter(allowed.iter().map(String::as_str)))?;

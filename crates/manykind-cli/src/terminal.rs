@@ -34,10 +34,12 @@ impl Terminal {
     }
 
     /// The bar shows only if standard error is a terminal.
-    pub fn show_progress(&mut self, first: u64, goal: u64) {
-        let style = ProgressStyle::with_template("{wide_bar} step {human_pos} of {human_len}, {eta} left")
-            .expect("the template is valid");
-        self.bar = ProgressBar::new(goal)
+    pub fn show_progress(&mut self, first: u64, goal: Option<u64>) {
+        let template =
+            goal.map_or("step {human_pos}", |_| "{wide_bar} step {human_pos} of {human_len}, {eta} left");
+        let style = ProgressStyle::with_template(template).expect("the template is valid");
+        self.bar = goal
+            .map_or_else(ProgressBar::no_length, ProgressBar::new)
             .with_style(style)
             .with_position(first)
             .with_finish(ProgressFinish::AndClear);

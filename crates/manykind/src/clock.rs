@@ -2,8 +2,10 @@
 
 use manykind_ir::{Inputs, Scalar};
 
+use crate::parameters::Setting;
 use crate::{Array, Error, Model, Setup, Simulation};
 
+const TIME: &str = "time";
 const ORIGIN: &str = "time_origin";
 const STEP: &str = "dt";
 
@@ -45,7 +47,12 @@ fn float_named(model: &Model, name: &str) -> Option<usize> {
 }
 
 fn parameters(model: &Model) -> Option<[usize; 2]> {
-    Some([float_named(model, ORIGIN)?, float_named(model, STEP)?])
+    let own = [float_named(model, ORIGIN)?, float_named(model, STEP)?];
+    (!model.advances_time() && !own.iter().any(|&number| changes(model, number))).then_some(own)
+}
+
+fn changes(model: &Model, parameter: usize) -> bool {
+    model.reads().changing.contains(&Setting(parameter))
 }
 
 /// An `f32` that was given as 0.01 is 0.01.
@@ -67,6 +74,13 @@ pub(crate) fn keep_time(model: &Model, old: &Inputs, new: &mut Inputs, step: u64
     }
 }
 
+impl Model {
+    /// Whether its time is a parameter `time` that a control function changes, in place of a [`Clock`].
+    pub fn advances_time(&self) -> bool {
+        float_named(self, TIME).is_some_and(|number| changes(self, number))
+    }
+}
+
 impl Setup {
     /// The clock that the run will start with, if the model has `time_origin` and `dt`. It settles the parameters, so
     /// set them first.
@@ -81,8 +95,11 @@ impl Simulation {
         Clock::of(self.model(), &self.inputs)
     }
 
-    /// The model's time, if it has a clock.
+    /// By its [`Clock`], or as a control function has advanced it.
     pub fn time(&self) -> Option<f64> {
+        if self.model().advances_time() {
+            return self.parameter(TIME).ok().as_ref().map(as_typed);
+        }
         self.clock().map(|clock| clock.time_at(self.steps_done()))
     }
 }

@@ -1,6 +1,6 @@
 //! Protocols, cells that differ, pacing and measures.
 
-use manykind::Array;
+use manykind::{Array, Device, Setup};
 use manykind_cellml::{Options, Tissue};
 
 use crate::files::*;
@@ -96,6 +96,37 @@ fn each_beat_has_its_activation_and_its_durations_and_a_notch_is_no_beat() {
 fn a_stimulus_that_fails_to_fire_leaves_the_duration_as_it_was() {
     let settings = "dt=0.25 stimulus.strength=20 stimulus.start=13 stimulus2.strength=-20 stimulus2.start=15";
     assert_close(&field(&run_cell(&measuring(&notched(), "apd90"), settings, 76), "apd90"), &[10.2]);
+}
+
+/// Of two cells 2 mm apart, the first is 8 mV higher, and so gives the second a current.
+#[test]
+fn the_ecg_adds_up_each_cell_s_current_over_its_distance() {
+    let tissue = measuring(&cell("", &["V' = 0"]), "ecg2");
+    for settings in ["", "relative_capacitance=[0.5]"] {
+        let settings = format!("dx=2 diffusion=[1] electrodes=[[6,0,0],[0,0,1.5]] {settings}");
+        let setup = set_up(&tissue, &settings).map(&Array::new(&[3], &[0u8, 0, 1]).unwrap()).unwrap();
+        let setup = setup.load("v", Array::new(&[3], &[8.0, 0.0, 0.0]).unwrap()).unwrap();
+        let ecg = run(setup, 1).parameter("ecg").unwrap().to_vec::<f64>().unwrap();
+        assert_close(
+            &ecg,
+            &[1.0 / 4.0 - 1.0 / 6.0, 1.0 / 2.5 - 1.0 / 1.5].map(|own| own / std::f64::consts::PI),
+        );
+    }
+}
+
+#[test]
+fn a_stimulus_comes_at_its_time_after_resuming_with_another_dt() {
+    let mut first = run_cell(&passive(1), "dt=0.5 stimulus.strength=100 stimulus.start=3", 4);
+    let resumed = Setup::new(first.model()).resume(first.checkpoint().unwrap()).unwrap();
+    let second = run(resumed.device(Device::Reference).set_text("dt", "0.125").unwrap(), 16);
+    first.step(4).unwrap();
+    for simulation in [first, second] {
+        assert_eq!(simulation.time(), Some(4.0));
+        assert_close(
+            &[field(&simulation, "activation_time"), field(&simulation, "v")].concat(),
+            &[3.8, 20.0],
+        );
+    }
 }
 
 #[test]

@@ -86,7 +86,8 @@ fn rustc_accepts_the_model_without_a_warning() {
     for (precision, method) in [(Precision::F32, Method::RushLarsen), (Precision::F64, Method::Euler)] {
         let mut options = euler();
         (options.precision, options.method, options.expose) = (precision, method, names("dt unused"));
-        options.measure = names(if method == Method::Euler { "" } else { "apd90 activations dt I self" });
+        options.measure =
+            names(if method == Method::Euler { "" } else { "apd90 activations ecg2 dt I self" });
         let tissue = import_files(&files, files.len(), &options).unwrap();
         let kinds: Vec<_> = tissue.kinds.iter().map(|kind| &kind.name).collect();
         assert_eq!(kinds, ["Mod", "Empty2", "Self2", "Empty3", "Model", "F32", "Maths"]);

@@ -20,6 +20,17 @@ pub fn step(_: &Cell, me: &mut Shared, at: &Site<Cell, Shared, 2>, p: &P) {
     me.seen = p.time_origin + (at.step() + 1) as f32 * p.dt;
 }
 ";
+/// Each step is twice as long as the last.
+const ADAPTING: &str = "pub enum Cell { One }
+pub struct Shared { seen: f64 }
+#[derive(Default)]
+pub struct P { dt: f64, time: f64 }
+pub fn choose(p: &mut P) {
+    p.dt = (2.0 * p.dt).max(0.25);
+    p.time += p.dt;
+}
+pub fn step(_: &Cell, me: &mut Shared, p: &P) { me.seen += p.dt }
+";
 const RUN: &str = "run fixed.rs --device reference";
 
 fn folder() -> Folder {
@@ -59,6 +70,25 @@ fn another_dt_leaves_the_time_as_it_was_in_the_model_the_rows_and_the_series() {
         .map(|(time, step)| format!("    <DataSet timestep=\"{time}\" file=\"t-00000000{step}.vti\"/>\n"));
     assert_mentions(&text("t.pvd"), &[&entries.concat()]);
     assert_mentions(&text("t-000000004.vti"), &["\">1.25</DataArray>", "Spacing=\"0.25 0.5 "]);
+}
+
+#[test]
+fn steps_that_adapt_end_at_the_first_that_reaches_the_time() {
+    let folder = Folder::new();
+    fs::write(folder.path("adapting.rs"), ADAPTING).unwrap();
+    let run = "run adapting.rs --device cpu --shape 1 --out out.npz --probe seen@0 --every 2 --csv t.csv";
+    folder.exits_with(0, &format!("{run} --until 0.75"));
+    let said = folder
+        .exits_with(0, &format!("{run} --resume out.npz --until 4 --plot t.png --movie t.gif --frames 3"))
+        .1;
+    assert_mentions(&said, &["resuming at step 2, up to the time 4\n"]);
+    assert_eq!(
+        folder.bytes("t.csv"),
+        b"step,seen@0,time\n0,0.0,0.0\n2,0.75,0.75\n4,3.75,3.75\n5,7.75,7.75\n"
+    );
+    assert_eq!(folder.result::<f64>("@time").1, [7.75]);
+    // At 0.75, past half-way at 3.75, and at the end.
+    assert_eq!(gif::Decoder::new(&folder.bytes("t.gif")[..]).unwrap().into_iter().count(), 3);
 }
 
 #[test]

@@ -11,6 +11,7 @@ use super::checkpoints::Checkpoints;
 use super::outputs::{Files, Outputs};
 use super::recorder::Recorder;
 use super::steady::Steady;
+use super::until::Deadline;
 use crate::files::{Destination, Format};
 use crate::picture::{Movie, View, frame_steps, write_image};
 use crate::saved;
@@ -110,13 +111,16 @@ impl Course<'_> {
 
     pub fn run(&mut self, host: &mut dyn Host) -> Result<Ending> {
         let (first, count) = (self.first, self.options.frames.unwrap_or(FRAMES));
-        let frames = self.movie.is_some().then(|| frame_steps(self.goal - first, count));
+        let mut deadline = Deadline::new(self.simulation, self.options.until, count);
+        let frames =
+            (self.movie.is_some() && deadline.is_none()).then(|| frame_steps(self.goal - first, count));
         let mut frames = frames.into_iter().flatten().map(|step| first + step).peekable();
         loop {
             let (now, is_interrupted) = (self.simulation.steps_done(), host.is_interrupted());
             let is_due = |every: NonZeroU64| now % every == 0;
             let is_steady = self.steady.as_mut().map_or(Ok(false), |own| own.look(self.simulation))?;
-            let is_last = is_steady || now == self.goal || self.simulation.stopped().is_some();
+            let is_late = deadline.as_ref().is_some_and(|own| own.has_come(self.simulation));
+            let is_last = is_steady || is_late || now == self.goal || self.simulation.stopped().is_some();
             let is_checkpoint = now > self.first && self.checkpoints.every.is_some_and(is_due);
             let is_snapshot = self.outputs.snapshots.as_ref().is_some_and(|own| is_due(own.every));
             // A state that has blown up must not replace a checkpoint.
@@ -124,7 +128,8 @@ impl Course<'_> {
                 self.simulation.check_blow_up()?;
             }
 
-            let is_frame = frames.next_if_eq(&now).is_some();
+            let is_frame = frames.next_if_eq(&now).is_some()
+                || deadline.as_mut().is_some_and(|own| own.takes_frame(self.simulation));
             if is_last {
                 self.record_last(host)?;
             } else {
@@ -147,7 +152,7 @@ impl Course<'_> {
             }
 
             let stop = self.next_stop(now).min(frames.peek().copied().unwrap_or(u64::MAX));
-            let stepped = host.advance(self.simulation, stop);
+            let stepped = host.advance(self.simulation, if deadline.is_some() { now + 1 } else { stop });
             // The samples before a fault are the ones that explain it.
             let recorded =
                 self.recorder.as_mut().map_or(Ok(()), |own| own.record(self.simulation.take_samples(), host));

@@ -42,7 +42,8 @@ pub fn run_in(simulation: &mut Simulation, steps: u64, options: &Options, host: 
     let prepared = Prepared::new(simulation.model(), options, Files::of(simulation))?;
     simulation.apply_changes()?;
     let (first, clock) = (simulation.steps_done(), simulation.clock());
-    let last = options.until.map_or(Ok(u64::MAX), |until| last_step(clock, first, until))?;
+    let last =
+        options.until.map_or(Ok(u64::MAX), |until| last_step(simulation.model(), clock, first, until))?;
     let goal = first.saturating_add(steps).min(last);
     let mut course = prepared.start(simulation, goal, host)?;
     let outcome = match course.run(host) {

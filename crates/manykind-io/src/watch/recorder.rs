@@ -13,11 +13,14 @@ use super::{Host, Options};
 use crate::files::Destination;
 use crate::picture::{Plot, time_axis};
 
+const TIME: &str = "time";
+
 pub struct Recorder {
     columns: Vec<Column>,
     every: NonZeroU64,
     /// It gives each row a last column.
     clock: Option<Clock>,
+    time_column: Option<usize>,
     /// With neither, rows go to the host.
     csv: Option<Csv>,
     plot: Option<(Destination, Plot)>,
@@ -28,21 +31,21 @@ impl Recorder {
     /// `None` if there is nothing to record. It writes nothing yet.
     pub fn new(options: &Options, simulation: &Simulation, outputs: &mut Outputs) -> Result<Option<Self>> {
         let (model, clock) = (simulation.model(), simulation.clock());
-        let columns = columns(options, model, simulation.shape())?;
+        let mut columns = columns(options, model, simulation.shape())?;
+        if columns.is_empty() {
+            return Ok(None);
+        }
         let lines = columns.iter().map(|column| (column.graph.as_str(), column.heading.as_str()));
-        let plot = outputs
-            .plot
-            .take()
-            .map(|destination| (destination, Plot::new(lines, clock.map(|_| time_axis(model)))));
-        let recorder = Self {
-            columns,
-            every: options.every.unwrap_or(NonZeroU64::MIN),
-            clock,
-            csv: None,
-            plot,
-            last_step: None,
-        };
-        Ok((!recorder.columns.is_empty()).then_some(recorder))
+        let axis = simulation.time().map(|_| time_axis(model));
+        let plot = outputs.plot.take().map(|destination| (destination, Plot::new(lines, axis)));
+        let watched = columns.iter().position(|column| model.advances_time() && column.heading == TIME);
+        let time_column = simulation.time().map(|_| watched.unwrap_or(columns.len()));
+        if model.advances_time() && watched.is_none() {
+            let [heading, graph, component] = [TIME; 3].map(str::to_owned);
+            columns.push(Column { heading, graph, component, measure: Measure::Parameter });
+        }
+        let every = options.every.unwrap_or(NonZeroU64::MIN);
+        Ok(Some(Self { columns, every, clock, time_column, csv: None, plot, last_step: None }))
     }
 
     /// Opens the file, and has the simulation take samples from here on.
@@ -54,14 +57,13 @@ impl Recorder {
         host: &mut dyn Host,
     ) -> Result<()> {
         let headings = self.columns.iter().map(|column| column.heading.as_str());
-        let headings = Vec::from_iter(headings.chain(self.clock.map(|_| "time")));
+        let headings = Vec::from_iter(headings.chain(self.clock.map(|_| TIME)));
         let (header, now) = (format!("step,{}\n", headings.join(",")), simulation.steps_done());
         match csv {
             Some(destination) if is_resumed => {
                 let keep = |step, values: Vec<Option<f64>>| {
                     self.last_step = Some(step);
-                    let when = self.clock.and(values.last().copied().flatten()).unwrap_or(step as f64);
-                    self.plot.iter_mut().for_each(|(_, plot)| plot.add(when, values.iter().copied()));
+                    self.plot_row(step, &values);
                 };
                 self.csv = Some(Csv::resume(destination, &header, now, host, keep)?);
             }
@@ -91,21 +93,23 @@ impl Recorder {
 
     pub fn record(&mut self, samples: Vec<Sample>, host: &mut dyn Host) -> Result<()> {
         let mut rows = String::new();
-        for Sample { step, values, .. } in samples {
+        for Sample { step, mut values, .. } in samples {
             self.last_step = Some(step);
-            let time = self.clock.map(|clock| clock.time_at(step));
-            if let Some((_, plot)) = &mut self.plot {
-                plot.add(time.unwrap_or(step as f64), values.iter().map(|value| value.map(Value::to_f64)));
-            }
+            values.extend(self.clock.map(|clock| Some(Value::F64(clock.time_at(step)))));
+            self.plot_row(step, &Vec::from_iter(values.iter().map(|value| value.map(Value::to_f64))));
             write!(rows, "{step}")?;
             for value in values {
                 rows.push(',');
                 value.map_or(Ok(()), |value| write!(rows, "{value}"))?;
             }
-            time.map_or(Ok(()), |time| write!(rows, ",{time:?}"))?;
             rows.push('\n');
         }
         self.write(&rows, host)
+    }
+
+    fn plot_row(&mut self, step: u64, values: &[Option<f64>]) {
+        let when = self.time_column.map_or(step as f64, |column| values[column].unwrap_or(f64::NAN));
+        self.plot.iter_mut().for_each(|(_, plot)| plot.add(when, values.iter().copied()));
     }
 
     fn write(&mut self, text: &str, host: &mut dyn Host) -> Result<()> {

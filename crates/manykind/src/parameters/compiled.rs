@@ -6,11 +6,11 @@ use crate::Error;
 
 const PREFIX: &str = "compiled.";
 
-/// By their numbers. Arrays are left out, since they may be indexed by anything.
+/// By their numbers. Arrays are left out, since they may be indexed by anything, and so is what a control function changes.
 fn parameters(model: &Model) -> impl Iterator<Item = usize> {
     let is_compiled = |&number: &usize| {
         let leaf = &model.params[number].leaf;
-        leaf.name.starts_with(PREFIX) && leaf.axes.is_empty()
+        leaf.name.starts_with(PREFIX) && leaf.axes.is_empty() && !model.changing().contains(&number)
     };
     (0..model.params.len()).filter(is_compiled)
 }
