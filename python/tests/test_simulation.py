@@ -69,7 +69,9 @@ def test_a_model_keeps_the_files_of_its_modules():
 
 def test_a_tissue_keeps_its_time_when_dt_changes(checkout):
     leak = checkout / "crates/manykind-cli/tests/leak.cellml"
-    model = Model.from_cellml(leak, voltage="V", method="euler", substeps=1, expose="g", measure="activations")
+    model = Model.from_cellml(
+        leak, voltage="V", method="euler", substeps=1, expose="g", measure="activations"
+    )
     params = {"g": 0, "dt": 0.05, "stimulus2": "{strength: 100, start: 1}", "fibres": np.ones((1, 2, 2))}
     simulation = Simulation(model, shape=(1, 2), params=params, device="reference")
     simulation.write("v", [[-50, -50]])
