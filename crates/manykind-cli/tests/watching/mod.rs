@@ -2,6 +2,7 @@
 
 mod clock;
 mod resuming;
+mod totals;
 
 use std::fs;
 
