@@ -73,7 +73,7 @@ def test_a_tissue_keeps_its_time_when_dt_changes(checkout):
         leak, voltage="V", method="euler", substeps=1, expose="g", measure="activations"
     )
     params = {"g": 0, "dt": 0.05, "stimulus2": "{strength: 100, start: 1}", "fibres": np.ones((1, 2, 2))}
-    simulation = Simulation(model, shape=(1, 2), params=params, device="reference")
+    simulation = Simulation(model, shape=(1, 2), params=params | {"threshold": 0}, device="reference")
     simulation.write("v", [[-50, -50]])
     assert simulation.run(until=0.5, probe="v@0,0", every=5)["time"].tolist() == [0, 0.25, 0.5]
     simulation.set("dt", 0.02)
