@@ -15,7 +15,7 @@ use manykind_plan::{Problem, Target};
 
 use crate::checkpoint::restoring_init;
 use crate::error::unknown;
-use crate::parameters::{Reads, Setting};
+use crate::parameters::{Reads, Setting, compiled};
 use crate::{Array, Device, Error, Fault, Math, ModelError, Plan, Scalar};
 
 /// A model that has been read and checked. It is cheap to clone, and threads can share it.
@@ -47,6 +47,8 @@ pub struct Field {
     pub kind: Option<usize>,
     /// If it is the variant number of an enum, as `kind` is, the names of the variants.
     pub variants: Option<Vec<String>>,
+    /// What it holds where it has no value, as the model's `NO_DATA` says. It has the field's own axes.
+    pub no_data: Option<Array>,
 }
 
 /// One array of the parameters, named by its Rust path.
@@ -152,6 +154,17 @@ impl Model {
         self.ir().background
     }
 
+    /// Whether no phase changes an element of this kind.
+    pub fn is_idle(&self, kind: usize) -> bool {
+        let mut functions = self.ir().phases.iter().filter_map(|phase| phase.by_kind.get(kind));
+        functions.all(|function| Effects::of(function).writes.is_empty())
+    }
+
+    /// The model's `TIME_UNIT`, in seconds.
+    pub fn time_unit(&self) -> Option<f64> {
+        self.ir().time_unit.map(f64::from_bits)
+    }
+
     /// `kind`, then the shared fields, then the private ones.
     pub fn fields(&self) -> Vec<Field> {
         self.ir().field_ids().map(|field| self.public_field(field)).collect()
@@ -197,6 +210,12 @@ impl Model {
     pub(crate) fn restoring(&self) -> Self {
         let ir = manykind_ir::Model { init: restoring_init(self.ir()), ..(**self.ir()).clone() };
         Self::new(self.0.source.clone(), ir, Some(self.original().clone()))
+    }
+
+    /// What a run with these inputs compiles, if that is not the model as it is.
+    pub(crate) fn compiled_for(&self, inputs: &Inputs) -> Option<Self> {
+        let ir = compiled::fill_in(self.ir(), inputs)?;
+        Some(Self::new(self.0.source.clone(), ir, Some(self.original().clone())))
     }
 
     fn original(&self) -> &Self {
@@ -294,7 +313,19 @@ impl Model {
 
     pub(crate) fn public_field(&self, field: FieldId) -> Field {
         let manykind_ir::Field { leaf, owner } = self.ir().field(field).clone();
-        Field { name: leaf.name, scalar: leaf.ty, axes: leaf.axes, kind: owner, variants: leaf.variants }
+        let no_data = field.index().checked_sub(1).filter(|_| owner.is_none()).and_then(|before| {
+            let first = self.ir().fields[1..][..before].iter().map(|other| other.leaf.components()).sum();
+            let bits = self.ir().no_data.get(first..first + leaf.components())?;
+            Some(Array::from_bits(leaf.ty, &leaf.axes, bits.iter().copied()))
+        });
+        Field {
+            name: leaf.name,
+            scalar: leaf.ty,
+            axes: leaf.axes,
+            kind: owner,
+            variants: leaf.variants,
+            no_data,
+        }
     }
 
     /// Gives a fault its place in the source and in a grid of this shape.

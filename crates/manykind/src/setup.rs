@@ -12,11 +12,12 @@ use manykind_runtime::{Interpreted, Planner, Start, require_host_memory};
 
 use crate::blow_up::Guard;
 use crate::checkpoint::Resumed;
+use crate::clock::keep_time;
 use crate::error::unknown;
 use crate::init_checks::{InitChecks, are_kinds};
 use crate::labels::explain_fault;
 use crate::options::INTERPRETER;
-use crate::parameters::{self, Changes, Init};
+use crate::parameters::{self, Changes, Init, compiled};
 use crate::simulation::{Compiled, Runner, Simulation};
 use crate::{Array, Device, Error, Geometry, Math, Model, Plan, fields};
 
@@ -30,6 +31,8 @@ pub(crate) type Opened = Arc<dyn manykind_runtime::Device>;
 #[must_use]
 pub struct Setup {
     pub(crate) model: Model,
+    /// The model with its compiled parameters filled in. Without this, the code suits any values of theirs.
+    pub(crate) filled_in: Option<Model>,
     pub(crate) inputs: Inputs,
     pub(crate) changes: Changes,
     /// Whether `init` runs. It does not in a resumed run or a one-shot call.
@@ -60,6 +63,7 @@ impl Setup {
     pub fn new(model: &Model) -> Self {
         Self {
             model: model.clone(),
+            filled_in: None,
             inputs: Inputs::defaults(model.ir(), Vec::new()),
             changes: Changes::default(),
             init: Init::WillRun,
@@ -223,6 +227,7 @@ impl Setup {
     /// Chooses a device and a plan, compiles, allocates and runs `init`.
     pub fn start(mut self) -> Result<Simulation, Error> {
         self.check()?;
+        self.fill_in();
         let mut notes = Vec::new();
         let (device, opened) = self.open_device(&mut notes)?;
         let description =
@@ -267,8 +272,10 @@ impl Setup {
     pub(crate) fn apply_changes(&mut self) -> Result<(), Error> {
         if !self.changes.is_applied() {
             let applied = self.changes.applied(&self.model, &self.inputs, self.init);
-            (self.changes, self.inputs) =
+            let (changes, mut new) =
                 applied.inspect_err(|_| self.changes.drop_refused(&self.model, &self.inputs))?;
+            keep_time(&self.model, &self.inputs, &mut new, self.resumed.as_ref().map_or(0, |own| own.step));
+            (self.changes, self.inputs) = (changes, new);
         }
         Ok(())
     }
@@ -279,8 +286,13 @@ impl Setup {
         self.apply_changes()
     }
 
+    /// Makes constants of the compiled parameters. Headers and one-shot calls do not, so that they can take any later.
+    pub(crate) fn fill_in(&mut self) {
+        self.filled_in = self.model.compiled_for(&self.inputs);
+    }
+
     pub(crate) fn problem(&self, target: Target) -> Problem {
-        self.model.problem_for(self.math, target, &self.inputs)
+        self.filled_in.as_ref().unwrap_or(&self.model).problem_for(self.math, target, &self.inputs)
     }
 
     pub(crate) fn problem_on(&self, device: &Opened) -> Problem {
@@ -301,7 +313,8 @@ impl Setup {
 
     pub(crate) fn planner(&self, device: &Opened) -> Planner {
         let expected = self.expected_steps.or(self.model.steps()).unwrap_or(0);
-        Planner::new(&**device, &format!("{} {}", self.math, self.model.source()), expected)
+        let constants = self.filled_in.as_ref().map(|own| compiled::values(own.ir(), &self.inputs));
+        Planner::new(&**device, &format!("{} {constants:?} {}", self.math, self.model.source()), expected)
     }
 
     fn compiled(&self, start: &Start) -> Result<Runner, Error> {
