@@ -192,7 +192,7 @@ private:
   template <class... Types> static cudaError_t find_vtables(detail::Objects<Types...> &source, Site &site, Stream stream) {
     if (!site.vtables.data()) MANYKIND_TRY(site.vtables.replace(sizeof *source.vtables, {stream.handle, true}));
     source.vtables = reinterpret_cast<decltype(source.vtables)>(site.vtables.data());
-    return site.has_ended_call ? cudaSuccess : detail::launch(detail::find_vtables<detail::Objects<Types...>>, 1, 1, source, stream.handle);
+    return site.has_ended_call ? cudaSuccess : detail::launch(detail::find_vtables<detail::Objects<Types...>>, 1, detail::THREADS, source, stream.handle);
   }
 
   template <class Source> using Part = detail::Part<Source::KINDS, detail::SPAN>;

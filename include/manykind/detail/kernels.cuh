@@ -78,9 +78,11 @@ template <class Source, class Op, bool SWITCHES> __global__ void __launch_bounds
   const size_t i = work.share.own_block() * THREADS + threadIdx.x;
   if (i >= work.count || work.gate.is_shut()) return;
   const u32 kind = work.source.kind(i);
-  if (kind >= Source::KINDS) report<Source>(work.mailbox, i);
-  else if constexpr (SWITCHES) work.run_uniform(kind, i);
+  if (kind >= Source::KINDS) return report<Source>(work.mailbox, i);
+  if constexpr (SWITCHES) work.run_uniform(kind, i);
   else work.run_mixed(kind, i);
+  // With a join of their own, the compiler can merge the kinds' stores into ones that the whole warp makes.
+  asm volatile("");
 }
 
 // Calls `each(kind, place)` for the elements of a sorted tile. A warp has one kind.

@@ -75,11 +75,15 @@ template <class Base, class... Classes> struct Objects {
   template <class T> using LikeBase = std::conditional_t<std::is_const_v<Base>, const T, T>;
   template <int K> using Object = LikeBase<cuda::std::tuple_element_t<K, cuda::std::tuple<Classes..., Base>>>;
   Base *const *pointers;
-  // `find_vtables` fills it.
-  struct alignas(16) Vtables {
-    u32 low[LISTED / 4 * 4 + 4];
-    u64 whole[KINDS];
+  // With so many slots, some multiplier gives each class its own.
+  static constexpr u32 SLOT_BITS = LISTED <= 4 ? 4 : LISTED <= 16 ? 8 : LISTED <= 32 ? 10 : LISTED <= 64 ? 12 : 16;
+  // A perfect hash, which `find_vtables` fills. A slot holds an address times 256, plus its kind.
+  struct Vtables {
+    u64 slots[1 << SLOT_BITS];
+    u32 multiplier;
   } *vtables;
+
+  __device__ __forceinline__ static u32 slot_of(u64 vtable, u32 multiplier) { return u32(vtable) * multiplier >> (32 - SLOT_BITS); }
 
   __device__ __forceinline__ static u64 vtable_of(const Base *object) {
     return reinterpret_cast<u64>(*reinterpret_cast<const void *const *>(object));
@@ -88,17 +92,8 @@ template <class Base, class... Classes> struct Objects {
   __device__ __forceinline__ u32 kind(size_t i) {
     const Base *const object = pointers[i];
     const u64 own = vtable_of(object ? object : reinterpret_cast<const Base *>(vtables));
-    // Half of an address is enough to find the only class that it could be.
-    u32 found = 0;
-#pragma unroll
-    for (int first = 0; first < LISTED; first += 4) {
-      const uint4 packet = __ldg(reinterpret_cast<const uint4 *>(vtables->low + first));
-      const u32 lows[] = {packet.x, packet.y, packet.z, packet.w};
-#pragma unroll
-      for (int kind = first; kind < first + 4 && kind < LISTED; kind++) found = u32(own) == lows[kind - first] ? u32(kind) : found;
-    }
-    const bool is_listed = LISTED > 0 && own == __ldg(&vtables->whole[found]);
-    return !object ? KINDS : is_listed ? found : LISTED;
+    const u64 slot = __ldg(&vtables->slots[slot_of(own, __ldg(&vtables->multiplier))]);
+    return !object ? KINDS : slot >> 8 == own ? u8(slot) : LISTED;
   }
 
   template <int K, class Op> __device__ __forceinline__ void run(Kind<K>, size_t i, Op &op) { op(as<K>(pointers[i]), i); }
@@ -125,16 +120,37 @@ template <int K, class Base, class... Classes>
 constexpr bool IS_STAGED<Objects<Base, Classes...>, K> =
     K < int(sizeof...(Classes)) && FITS_STAGE<typename Objects<Base, Classes...>::template Object<K>>;
 
-// It makes one object of each class, and never destroys it. Moving from zeros is least likely to have side effects.
+// It makes one object of the class, and never destroys it. Moving from zeros is least likely to have side effects.
+template <class Source, class Class> __device__ u64 vtable_of_class() {
+  alignas(Class) unsigned char zeros[sizeof(Class)] = {}, room[sizeof(Class)];
+  if constexpr (std::is_move_constructible_v<Class>) return Source::vtable_of(::new (room) Class(static_cast<Class &&>(*reinterpret_cast<Class *>(zeros))));
+  else return Source::vtable_of(::new (room) Class);
+}
+
+// It is one block. Other streams may be reading the table, so each word gets only its final value.
 template <class Source> __global__ void find_vtables(Source source) {
-  for_each_kind<Source::LISTED>([&](auto kind) {
-    using Class = std::remove_const_t<typename Source::template Object<decltype(kind)::value>>;
-    alignas(Class) unsigned char zeros[sizeof(Class)] = {}, room[sizeof(Class)];
-    const Class *made;
-    if constexpr (std::is_move_constructible_v<Class>) made = ::new (room) Class(static_cast<Class &&>(*reinterpret_cast<Class *>(zeros)));
-    else made = ::new (room) Class;
-    source.vtables->low[kind.value] = u32(source.vtables->whole[kind.value] = Source::vtable_of(made));
-  });
+  constexpr u32 GOLDEN = 0x9e3779b9;
+  __shared__ u64 found[Source::KINDS];
+  __shared__ u32 multiplier;
+  if (threadIdx.x == 0) {
+    multiplier = ~0u;
+    for_each_kind<Source::LISTED>([&](auto kind) {
+      found[kind.value] = vtable_of_class<Source, std::remove_const_t<typename Source::template Object<decltype(kind)::value>>>();
+    });
+  }
+  bool is_perfect = false;
+  for (u32 own = (2 * threadIdx.x + 1) * GOLDEN; !__syncthreads_or(is_perfect); own += 2 * blockDim.x * GOLDEN) {
+    is_perfect = true;
+    for (int a = 0; a < Source::LISTED; a++)
+      for (int b = 0; b < a; b++) is_perfect &= u32(found[a]) == u32(found[b]) || Source::slot_of(found[a], own) != Source::slot_of(found[b], own);
+    if (is_perfect) atomicMin(&multiplier, own);
+  }
+  for (u32 slot = threadIdx.x; slot < 1u << Source::SLOT_BITS; slot += blockDim.x) {
+    u64 held = Source::LISTED;
+    for (int kind = 0; kind < Source::LISTED; kind++) held = Source::slot_of(found[kind], multiplier) == slot ? found[kind] << 8 | u32(kind) : held;
+    source.vtables->slots[slot] = held;
+  }
+  if (threadIdx.x == 0) source.vtables->multiplier = multiplier;
 }
 
 // Tells the host that an element has no kind.
