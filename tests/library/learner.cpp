@@ -16,6 +16,8 @@ struct Device {
   size_t lead;
   double mix = 10;
   bool are_kinds_kept = false;
+  // The ms for which the host is held up, once, before each launch but that of `LargeTiles`.
+  float delay = 0;
   Learner learner = {};
   std::deque<std::pair<Trial, std::vector<Measure>>> running = {};
 
@@ -29,7 +31,8 @@ struct Device {
         const double share = trial.method != Method::Auto ? method == trial.method : method == Method::Lists ? 0 : 0.2;
         if (share > 0) launches.push_back({learner.usable(method), share * 1e6, float(share * times[size_t(learner.usable(method))])});
       }
-      for (const Measure &launch : launches) total += launch.milliseconds;
+      for (Measure &launch : launches) total += launch.milliseconds += launch.method == Method::LargeTiles ? 0 : delay;
+      delay = 0;
       running.emplace_back(trial, launches);
       for (; running.size() > lead; running.pop_front())
         if (running.front().first.is_timed) learner.record(running.front().first, running.front().second, mix);
@@ -46,6 +49,11 @@ int main() {
       REQUIRE(device.call(200) < 1.05 * 200);
       REQUIRE(device.learner.has_settled() && device.learner.best() == best);
     }
+
+    Device held_up = {{0.2, 0.16, 0.24, 0.25, 0.29, 0.45}, lead};
+    held_up.delay = 0.1f;
+    held_up.call(200);
+    REQUIRE(held_up.learner.best() == Method::Switch);
 
     Device long_code = {{80, 130, 3.5, 3, 9, 1.4}, lead};
     long_code.call(200);

@@ -25,15 +25,11 @@ pub fn has_kind_ahead(kernel: &Kernel) -> bool {
 pub fn for_each(kernel: &mut Kernel, body: impl FnOnce(&mut Kernel)) {
     let (index, block, items) =
         (kernel.config.index, Tuning::of(kernel.config, kernel.job).block, per_thread(kernel));
-    // Every other phase starts at the end of the grid, where L2 still holds what the one before it left.
-    let is_reversed =
-        kernel.job.domain == Domain::Grid && matches!(kernel.job.work, Work::Phase(p) if p % 2 == 1);
-    let place = if is_reversed { "(gridDim.x - 1 - blockIdx.x)" } else { "blockIdx.x" };
     if items == 1 {
-        kernel.out.line(format!("const {index} thread = ({index}){place} * {block} + threadIdx.x;"));
+        kernel.out.line(format!("const {index} thread = ({index})blockIdx.x * {block} + threadIdx.x;"));
         return body(kernel);
     }
-    kernel.out.line(format!("{index} first = ({index}){place} * {} + threadIdx.x;", items * block));
+    kernel.out.line(format!("{index} first = ({index})blockIdx.x * {} + threadIdx.x;", items * block));
     let (items, batches) = (items.min(BATCH), items.div_ceil(BATCH));
     if batches > 1 {
         kernel.out.lines(&format!(

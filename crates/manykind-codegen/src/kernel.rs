@@ -42,6 +42,8 @@ pub struct Kernel<'a> {
     /// Those that it has copied to shared memory.
     pub tables: Vec<Memory>,
     pub partials: Vec<Partial>,
+    /// The types and sources of the parameters that it has copied there, if it does that.
+    pub scalars: Option<Vec<(Scalar, String)>>,
 }
 
 pub struct Needs {
@@ -85,6 +87,7 @@ impl<'a> Kernel<'a> {
             numbers: 0,
             tables: Vec::new(),
             partials: Partial::all_of(config, job),
+            scalars: None,
         };
         // Virtual functions return theirs, so it is declared with the classes.
         if !kernel.preloaded.is_empty() && objects.is_none() {

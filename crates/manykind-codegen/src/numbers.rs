@@ -6,7 +6,7 @@ use crate::arguments::Argument;
 use crate::kernel::{Kernel, NAME};
 
 /// What a pass has left of the 48 KB that a block may declare. A larger table stays in global memory.
-const MAX_SHARED_BYTES: usize = 11 << 10;
+const MAX_SHARED_BYTES: usize = 10 << 10;
 
 /// Writes where each word comes from. A column has an entry for each of the model's kinds.
 pub fn declare(kernel: &mut Kernel, columns: &[Vec<Word>]) {

@@ -288,7 +288,7 @@ impl Estimate<'_> {
         let lookups =
             |kind: usize| self.config.stencils().get(self.phase).map_or(0, |own| own[kind].lookups());
         let in_vectors =
-            |kind| self.cost(kind) - ADJACENT_SAVING * neighbours(kind) + lanes * lookups(kind) as f64;
+            |kind| self.cost(kind) - ADJACENT_SAVING * neighbours(kind) + 2.0 * lanes * lookups(kind) as f64;
         // A vector's items are gathered and scattered unless it lies within a run of its kind.
         let gathering = |kind: usize| {
             let is_broken = (stats.presence(kind, 4 * self.lanes) - self.share(kind)).min(self.share(kind));
@@ -301,7 +301,7 @@ impl Estimate<'_> {
         let method = self.method();
         let arms = if method.branching == Branching::Masked {
             let parts = self.parts_of_arms(|kind| stats.presence(kind, self.lanes));
-            let arms = self.over_kinds(|kind| parts[kind] * (1.3 * in_vectors(kind) + 8.0));
+            let arms = self.over_kinds(|kind| parts[kind] * (1.1 * in_vectors(kind) + 6.0));
             arms + self.job.kinds.len() as f64 + ELEMENT_OPERATIONS
         } else if method.has_vectors() {
             grouped

@@ -227,7 +227,10 @@ impl March {
             return self.cpu_patch(config.rank());
         }
         if config.has_bricks() {
-            return Some(BRICK);
+            return Some(Patch {
+                registers: std::env::var("MK_REGS").map_or(96, |n| n.parse().unwrap()),
+                ..BRICK
+            });
         }
         let size = config.program.stencils(&config.model).as_ref().map_or(0.0, |light| light.size);
         let patches: &[_] = if config.rank() == 3 { &SOLID_PATCHES } else { &FLAT_PATCHES };

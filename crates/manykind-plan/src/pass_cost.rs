@@ -7,7 +7,9 @@ use manykind_ir::Stencil;
 use crate::{Config, Domain, Hardware, Job, KindStats, March, Target, TileClass};
 
 /// A special tile's kernel has branches and many registers, so a GPU has too few warps to issue in every cycle.
-const SPECIAL_SLOWDOWN: f64 = 2.5;
+const SPECIAL_SLOWDOWN: f64 = 2.2;
+/// On the CPU, a pass takes this share of its operations' cost, since it finds no addresses and has no masks.
+const CPU_SHARE: f64 = 0.6;
 /// The operations that are lost at a branch, since a GPU thread then works on one of its cells at a time.
 const BRANCH_WAIT: usize = 40;
 /// The operations that a GPU thread could do while it waits for a plane.
@@ -100,7 +102,7 @@ fn operations(config: &Config, stats: &KindStats, hardware: Hardware, job: &Job,
     let moves = (2 * march.columns.len()) as f64 / march.steps as f64;
     if !is_gpu {
         // Rows are copied to the rings and back while nothing is computed.
-        return arithmetic + 0.5 * taps + 8.0 * moves;
+        return CPU_SHARE * arithmetic + 0.5 * taps + 8.0 * moves;
     }
     let carried = march.carried_words() as f64 / march.steps as f64;
     (arithmetic + 0.5 * taps + carried + moves) * if is_special { SPECIAL_SLOWDOWN } else { 1.0 }

@@ -64,8 +64,9 @@ public:
       if (!can_use(method) || elements == 0) continue;
       Entry &own = entry(method);
       if (trial.method == Method::Auto) {
-        own.estimate = std::max(milliseconds - USUAL_OVERHEAD, milliseconds / 2.0) / elements;
-        own.least = (milliseconds - GREATEST_OVERHEAD) / elements, mix_ = mix;
+        const double estimate = std::max(milliseconds - USUAL_OVERHEAD, milliseconds / 2.0) / elements;
+        if (estimate < own.estimate) own.estimate = estimate, own.least = (milliseconds - GREATEST_OVERHEAD) / elements;
+        survey_time_ += milliseconds, survey_elements_ += elements, mix_ = mix;
       } else if (trial.counts_mix) {
         watch(milliseconds / elements, mix);
       } else {
@@ -94,6 +95,8 @@ public:
 private:
   // In ms: what launches and events add to the time of a share.
   static constexpr double USUAL_OVERHEAD = 0.005, GREATEST_OVERHEAD = 0.011;
+  // In ms: the longest that the host is likely to be held up.
+  static constexpr double LONGEST_DELAY = 2;
   // A method this close to the best is timed again, since one time can be off by that much.
   static constexpr double CLOSE = 1.2;
   static constexpr int MOST_TRIES = 3;
@@ -123,8 +126,10 @@ private:
   }
 
   Trial next_trial(bool are_kinds_kept) {
-    if (!has_surveyed_) return has_surveyed_ = true, is_surveying_ = true, Trial{Method::Auto, true, true};
     if ((is_surveying_ &= pending_ > 0)) return {best(), false, false, true};
+    // A host that is held up between two launches makes a share look slow, so a survey that costs little is done twice.
+    if (surveys_ == 0 || (surveys_ == 1 && survey_time_ < 3 * time(best()) * survey_elements_ + LONGEST_DELAY))
+      return surveys_++, is_surveying_ = true, Trial{Method::Auto, true, true};
     for (int round = 0; round < MOST_TRIES; round++) {
       for (const Method method : METHODS)
         if (can_use(method) && entry(method).tries == round && is_close(method, are_kinds_kept)) return {method, true};
@@ -150,15 +155,16 @@ private:
     if (drifts_ < 2) return;
     // The choice stands until the new survey has ended.
     for (Entry &own : entries_) own = {own.why_not};
-    entry(last_choice_).estimate = own_time, settled_time_ = 0, drifts_ = 0, has_surveyed_ = false;
+    entry(last_choice_).estimate = own_time, settled_time_ = 0, drifts_ = 0;
+    surveys_ = 0, survey_time_ = survey_elements_ = 0;
   }
 
   // The last is that of `Method::Auto`, and is not used.
   Entry entries_[std::size(METHODS) + 1];
-  double settled_time_ = 0, mix_ = 0;
-  bool has_surveyed_ = false, is_surveying_ = false;
+  double settled_time_ = 0, mix_ = 0, survey_time_ = 0, survey_elements_ = 0;
+  bool is_surveying_ = false;
   Method last_choice_ = Method::Auto;
-  int pending_ = 0, calls_ = 0, drifts_ = 0, interval_ = SHORTEST_INTERVAL;
+  int surveys_ = 0, pending_ = 0, calls_ = 0, drifts_ = 0, interval_ = SHORTEST_INTERVAL;
 };
 
 }  // namespace manykind::detail

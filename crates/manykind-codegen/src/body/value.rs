@@ -29,6 +29,12 @@ impl Body<'_, '_> {
             Op::Any => self.compute(inst, self.calls(inst.args()[0])),
             _ => self.compute(inst, calls),
         };
+        let is_parameter = match inst.op {
+            Op::Load(Memory::Param(_)) => self.function.constant(inst.args()[0]).is_some(),
+            op => matches!(op, Op::Input(Input::Hoisted(_))),
+        };
+        let computed =
+            if is_parameter { pass::keep_scalar(self.kernel, inst.ty, computed) } else { computed };
         let number = number(&mut self.values, value);
         self.line(format!("const {} v{number} = {computed};", calls.type_name(inst.ty)));
     }

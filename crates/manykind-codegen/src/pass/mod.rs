@@ -6,10 +6,10 @@ mod gpu;
 pub mod survey;
 mod tables;
 
-pub use tables::extent as table_extent;
+pub use tables::{extent as table_extent, keep_scalar};
 
 use manykind_ir::{Invalid, Merged, Merging, Scalar, validate};
-use manykind_plan::{Config, March, Packet, Patch, Reach, Tiling};
+use manykind_plan::{Config, March, Packet, Patch, Reach, TileClass, Tiling};
 
 use crate::arguments::Argument;
 use crate::body::Body;
@@ -56,6 +56,9 @@ pub fn write(kernel: &mut Kernel, tiling: Tiling) -> Result<(), Invalid> {
     numbers::declare(kernel, &Vec::from_iter(pass.phases.iter().flat_map(|phase| phase.numbers.clone())));
     tables::declare(kernel, pass.phases.iter().map(|phase| &phase.function).filter(|_| is_gpu));
     partials::declare(kernel);
+    if is_gpu && tiling.class == Some(TileClass::Special) {
+        tables::declare_scalars(kernel);
+    }
     (0..pass.phases.len()).for_each(|phase| pass.write_phase(kernel, phase));
     if config.has_bricks() {
         brick::write(kernel, &pass)

@@ -29,9 +29,9 @@ pub fn write(kernel: &mut Kernel, tiling: Tiling) {
     });
     let columns = if kernel.is_gpu() { "threadIdx.x, 32" } else { "0, 1" };
     kernel.out.lines(&format!(
-        "const Box box = widen_box(box_of_tile(tiling, tile), reach, {});
-        const u32 marks = marks_in_box(tiling, box, {kinds}, {NAME}_marks, {columns});
-        bool is_busy = marks & TILE_IS_BUSY, is_special = marks & TILE_IS_SPECIAL;",
+        "const Box own = box_of_tile(tiling, tile), box = widen_box(own, reach, {});
+        bool is_busy = marks_in_box(tiling, own, {kinds}, {NAME}_marks, {columns}) & TILE_IS_BUSY;
+        bool is_special = marks_in_box(tiling, box, {kinds}, {NAME}_marks, {columns}) & TILE_IS_SPECIAL;",
         march.steps
     ));
     if kernel.is_gpu() {
