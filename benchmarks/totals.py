@@ -62,21 +62,26 @@ def with_totals(source: str, field: str) -> str:
 
 
 def time_stencils(options: argparse.Namespace, scratch: Path) -> None:
-    flags = [f"--shape={options.side}x{options.side}", *(f"--plan={plan}" for plan in [*PLAIN_PLANS, ONE_PASS])]
+    flags = [
+        f"--shape={options.side}x{options.side}",
+        *(f"--plan={plan}" for plan in [*PLAIN_PLANS, ONE_PASS]),
+    ]
     for name, (source, field) in stencils().items():
         times = []
         for label, text in [(name, source), (f"{name}, with totals", with_totals(source, field))]:
             (scratch / "model.rs").write_text(text)
             if result := bench.bench(options, label, scratch / "model.rs", *flags):
                 times.append([result.plans[ONE_PASS], min(result.plans[plan] for plan in PLAIN_PLANS)])
-        for way, plain, adding in zip(["one pass", "a launch for each phase"], *times, strict=True) if times else []:
+        for way, plain, adding in (
+            zip(["one pass", "a launch for each phase"], *times, strict=True) if times else []
+        ):
             both = f"{plain * 1e6:.0f} µs, and {adding * 1e6:.0f} µs with totals"
             print(f"{name}, {way}: {both}: {adding / plain - 1:+.1%}", flush=True)
 
 
 def cupy_iteration(side: int, iterations: int = 200) -> float:
     """The seconds of one. Its scalars stay on the device too, and it never looks whether to stop."""
-    import cupy as cp  # noqa: PLC0415
+    import cupy as cp
 
     x, r, ap = (cp.zeros((side, side)) for _ in range(3))
     r[1:-1, 1:-1] = 1
@@ -101,7 +106,9 @@ def time_solver(options: argparse.Namespace) -> None:
     side = options.side // 2
     flags = [f"--shape={side}x{side}", *(f"--plan={plan}" for plan in PLAIN_PLANS)]
     if result := bench.bench(options, "cg.rs", ROOT / "models/cg.rs", *flags):
-        print(f"cg.rs on {result.device}: {result.verdict()}, {result.auto / result.floor:.2f} times its bytes")
+        print(
+            f"cg.rs on {result.device}: {result.verdict()}, {result.auto / result.floor:.2f} times its bytes"
+        )
         if options.device == "cuda" and importlib.util.find_spec("cupy"):
             seconds = cupy_iteration(side)
             print(f"  CuPy takes {seconds * 1e6:.0f} µs, {seconds / result.auto:.2f} times as long")
