@@ -107,6 +107,9 @@ __global__ void copy_view(Edit edit) {
 
 enum class Way { Arrays, View, Graph };
 
+// `create_from` would undo the stop, and a view does not.
+constexpr char STOPPED[] = "the model stops itself";
+
 // The graph is captured after an odd number of steps, has an odd number, and has one more between its launches.
 Error stirred(Way way, Setup setup, const std::uint32_t *labels, u64 width, std::vector<char> &rows, cudaStream_t stream) {
   Simulation simulation;
@@ -120,7 +123,9 @@ Error stirred(Way way, Setup setup, const std::uint32_t *labels, u64 width, std:
     TRY(simulation.step(steps, stream));
     if (way != Way::Arrays) return launch(stir_view, edit, edit.count, stream);
     TRY(state.read(simulation, stream));
-    edit.step = setup.first_step = simulation.steps_done();
+    if (simulation.stopped()) return refused(STOPPED);
+    TRY(simulation.save(setup, stream));
+    edit.step = setup.first_step;
     TRY(launch(stir_arrays, edit, edit.count, stream));
     return simulation.create_from(setup, state.kinds(), state.shared(), stream);
   };
@@ -161,6 +166,7 @@ Error check_views(const char *name, const std::uint32_t *labels, cudaStream_t st
     setup.view_changes_kinds = changes_kinds;
     std::vector<char> expected;
     const Error fault = stirred(Way::Arrays, setup, labels, width, expected, stream);
+    if (fault.message == STOPPED) return std::printf("skip %s: views, since %s\n", name, STOPPED), Error();
     if (fault && fault.code != Error::Code::Fault) return fault;
     for (const Way way : {Way::View, Way::Graph}) {
       std::vector<char> found;
@@ -181,10 +187,11 @@ Error simulate(const std::vector<std::uint32_t> &labels, u64 steps, u64 width, s
   Arrays state;
   TRY(state.read(first, stream));
 
-  setup.first_step = first.steps_done();
+  if (first.stopped()) return state.to_rows(width, rows, stream);
+  TRY(first.save(setup, stream));
   TRY(second.create_from(setup, state.kinds(), state.shared(), stream));
   TRY(second.step(1, stream));
-  TRY(second.step(steps - second.steps_done(), stream));
+  TRY(second.step(steps - steps / 2 - 1, stream));
   TRY(state.read(second, stream));
   return state.to_rows(width, rows, stream);
 }
