@@ -227,10 +227,7 @@ impl March {
             return self.cpu_patch(config.rank());
         }
         if config.has_bricks() {
-            return Some(Patch {
-                registers: std::env::var("MK_REGS").map_or(96, |n| n.parse().unwrap()),
-                ..BRICK
-            });
+            return Some(BRICK);
         }
         let size = config.program.stencils(&config.model).as_ref().map_or(0.0, |light| light.size);
         let patches: &[_] = if config.rank() == 3 { &SOLID_PATCHES } else { &FLAT_PATCHES };
