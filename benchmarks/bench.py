@@ -13,6 +13,10 @@ def output(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def messages(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, stderr=subprocess.PIPE, text=True).stderr
+
+
 def seconds_of_run(messages: str) -> float:
     """From the closing line of `manykind run`."""
     amount, unit = re.findall(r" in ([\d.]+)(\w+):", messages)[-1]

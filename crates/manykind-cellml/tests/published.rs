@@ -10,7 +10,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use libtest_mimic::{Arguments, Trial};
-use manykind::{Array, Device, Model, Scalar, Setup, Simulation};
+use manykind::{Array, Device, Math, Model, Scalar, Setup, Simulation};
 use manykind_cellml::{Method, Options, Precision, import};
 
 type Test = fn(&Path, Device) -> Result<()>;
@@ -142,19 +142,26 @@ fn at_the_defaults(data: &Path, device: Device) -> Result<()> {
             kind.name, kind.substeps
         );
         ensure!(error < 1.5, "{} strays by {error} mV", kind.name);
-        let apd_error = |dt: f64| {
-            let mut cell = start(1, &[("own_stimulus", "true"), ("dt", &dt.to_string())])?;
-            while field(&cell, "apd90")?[0] < 0.0 && cell.steps_done() as f64 * dt < 600.0 {
+        let first_beat = |math| {
+            let setup = set_up_again(&model, device, &[("own_stimulus", "true")])?;
+            let mut cell = setup.shape(&[1]).math(math).start()?;
+            while field(&cell, "apd90")?[0] < 0.0 && cell.steps_done() < 60_000 {
                 cell.step(1000)?;
             }
-            let error = field(&cell, "apd90")?[0] - known_apd;
-            println!("{device}: APD90 differs by {error:.2} ms at {dt} ms");
-            anyhow::Ok(error.abs())
+            anyhow::Ok(field(&cell, "apd90")?[0])
         };
-        // The two cells that need sub-steps are 1.1 ms out at the default step, as the docs say.
-        let apd_errors = [apd_error(0.01)?, if kind.substeps > 1 { apd_error(0.0025)? } else { 0.0 }];
-        let most = if kind.substeps > 1 { 1.2 } else { 1.0 };
-        ensure!(apd_errors[0] < most && apd_errors[1] < 1.0, "{} has the wrong APD90", kind.name);
+        // `exact` has no tables.
+        let [apd, computed] = [first_beat(Math::Standard)?, first_beat(Math::Exact)?];
+        println!(
+            "{device}: APD90 differs by {:.2} ms, and {:.4} of that is the tables'",
+            apd - known_apd,
+            apd - computed
+        );
+        ensure!(
+            (apd - known_apd).abs() < 1.0 && (apd - computed).abs() < 0.01,
+            "{} has the wrong APD90",
+            kind.name
+        );
         for (dt, steps) in [("0.01", 40_000), ("0.02", 20_000)] {
             let mut strand = start(32, &[("dt", dt), ("stimulus.strength", "50")])?;
             strand.step(steps)?;

@@ -87,6 +87,16 @@ MK_VECTOR(f64, 64)
 #define MK_EXTREME(W, a, b, order, tie) \
   MK_BLEND(W, a == b, (ni##W)a tie (ni##W)b, MK_BLEND(W, (a order b) | (b != b), a, b))
 
+// `a` if it is in that order with `b`; otherwise, as when either is NaN, `b`. That is what x86 does.
+#if defined(MK_AVX512) || defined(MK_AVX2)
+#define MK_PACKED_32 "ps"
+#define MK_PACKED_64 "pd"
+#define MK_ORDERED(W, a, b, order, x86) \
+  ({ nf##W chosen; __asm__(x86 MK_PACKED_##W " %2, %1, %0" : "=v"(chosen) : "v"(a), "v"(b)); chosen; })
+#else
+#define MK_ORDERED(W, a, b, order, x86) MK_BLEND(W, a order b, a, b)
+#endif
+
 #define MK_VECTOR_FLOAT(T, W)                                                                         \
   MK_VECTOR_NUMBER(T, W)                                                                              \
   MK_UNARY(neg, T, W, -a.r[i])                                                                        \
@@ -102,6 +112,8 @@ MK_VECTOR(f64, 64)
   MK_BINARY(div, T, W, a.r[i] / b.r[i])                                                               \
   MK_BINARY(min, T, W, MK_EXTREME(W, a.r[i], b.r[i], <, |))                                           \
   MK_BINARY(max, T, W, MK_EXTREME(W, a.r[i], b.r[i], >, &))                                           \
+  MK_BINARY(lesser, T, W, MK_ORDERED(W, a.r[i], b.r[i], <, "vmin"))                                   \
+  MK_BINARY(greater, T, W, MK_ORDERED(W, a.r[i], b.r[i], >, "vmax"))                                  \
   MK_INLINE v##T vfma_##T(v##T a, v##T b, v##T c) { return MK_EACH(T, W, fma_n##T(a.r[i], b.r[i], c.r[i])); } \
   MK_INLINE v##T vbitcast_##T(vu##W a) { return MK_EACH(T, W, a.r[i]); }                              \
   MK_INLINE vu##W vbitcast_u##W(v##T a) { return MK_EACH(u##W, W, a.r[i]); }

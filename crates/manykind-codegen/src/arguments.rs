@@ -45,6 +45,7 @@ pub enum Argument {
     Totals,
     Labels,
     Output,
+    Entries(usize),
     Column(ColumnId),
     Rows(TableId),
     Shape(usize),
@@ -87,6 +88,7 @@ impl Argument {
             Self::Totals => Buffer::Totals.into(),
             Self::Labels => Buffer::Labels.into(),
             Self::Output => Buffer::Output.into(),
+            Self::Entries(table) => Buffer::Entries(table).into(),
             Self::Column(column) => Buffer::Column(column).into(),
             Self::Rows(table) => Variable::Rows(table).into(),
             Self::Shape(axis) => extent(axis),
@@ -109,6 +111,7 @@ impl Argument {
             Self::StepOffset => "step_offset".to_owned(),
             Self::TilePlanes => "tile_planes".to_owned(),
             Self::Column(column) => format!("column{}", column.index()),
+            Self::Entries(table) => format!("entries{table}"),
             Self::Rows(table) => format!("rows{}", table.index()),
             Self::Shape(axis) => format!("shape{axis}"),
             Self::DivisorMagic(axis) => format!("magic{axis}"),
@@ -125,6 +128,7 @@ impl Argument {
             | Self::Region { .. }
             | Self::Segments
             | Self::SortedList
+            | Self::Entries(_)
             | Self::Range(RangePart::Lists | RangePart::Pools, _) => "char *",
             Self::List | Self::Control | Self::Labels | Self::Picks | Self::Column(_) => "const char *",
             Self::Output | Self::SortedKinds | Self::Tiles => "u8 *",

@@ -10,7 +10,7 @@ use crate::body::Body;
 use crate::family::Table;
 use crate::kernel::{Kernel, NAME};
 use crate::writer::without_comments;
-use crate::{family, partials, routines};
+use crate::{family, partials, routines, tabulation};
 
 pub struct Arm {
     /// The kinds that share it, because their code is the same but for what a [`Table`] holds.
@@ -33,6 +33,7 @@ pub fn write_all(kernel: &mut Kernel) -> Result<Vec<Arm>, Invalid> {
     parameters.extend((!kernel.preloaded.is_empty()).then(|| (format!("{NAME}_preloaded &"), "preloaded")));
     parameters.extend(partials::declare(kernel).map(|ty| (format!("{ty} *"), "partials")));
     routines::write_all(kernel);
+    tabulation::write_functions(kernel)?;
     let tables = family::write_tables(kernel);
     parameters.extend((!tables.is_empty()).then(|| (calls.type_name(Scalar::U32) + " ", "kind")));
     parameters.extend((kernel.numbers > 0).then(|| ("const u32 *".to_owned(), "numbers")));

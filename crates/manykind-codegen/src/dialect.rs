@@ -44,6 +44,7 @@ pub enum Header {
     Sums,
     Totals,
     Partials,
+    Tabulation,
 }
 
 impl Header {
@@ -62,6 +63,7 @@ impl Header {
             }
             (Self::Totals, _) => format!("\n{}", include_str!("../include/totals.h")),
             (Self::Partials, _) => format!("\n{}", include_str!("../include/partials.h")),
+            (Self::Tabulation, _) => format!("\n{}", include_str!("../include/tabulation.h")),
             (Self::Fast, _) => format!("\n{}", include_str!("../include/fast.cuh")),
             (Self::Tiles, _) => format!(
                 "\nextern __shared__ __align__(16) char stage[];\n\n{}",

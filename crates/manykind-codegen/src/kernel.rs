@@ -35,6 +35,8 @@ pub struct Kernel<'a> {
     pub own_region: Option<usize>,
     /// Whether all lanes run every arm, which masks them.
     pub is_masked: bool,
+    /// Whether the code in hand computes a row of a tabulation.
+    pub is_in_row: bool,
     /// Whether the code so far needs the element's grid index. A pool's kernel that does not takes no list.
     pub uses_element: bool,
     /// The columns of its table of [`crate::numbers`].
@@ -83,6 +85,7 @@ impl<'a> Kernel<'a> {
             preloaded,
             own_region,
             is_masked: false,
+            is_in_row: false,
             uses_element: false,
             numbers: 0,
             tables: Vec::new(),

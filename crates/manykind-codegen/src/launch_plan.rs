@@ -49,6 +49,8 @@ pub struct LaunchPlan {
     pub init: Vec<Command>,
     /// Makes the other buffers agree with the state. It runs again whenever the state or the plan is replaced.
     pub prepare: Vec<Command>,
+    /// Fills the tabulations. It runs before the first step, and whenever a parameter that they follow changes.
+    pub tabulate: Vec<Command>,
     /// It takes up to `steps_per_pass` steps.
     pub step: Vec<Command>,
     pub steps_per_pass: u64,
@@ -93,9 +95,13 @@ impl LaunchPlan {
             prepare.extend(first_contents(config, buffer, bytes));
         }
         prepare.extend(commands(&schedule.prepare));
-        step_buffers.extend(
-            jobs.iter().filter(|job| job.work == Work::Survey).map(|job| (Buffer::Tiles, job.extent(config))),
-        );
+        step_buffers.extend(jobs.iter().filter_map(|job| match job.work {
+            Work::Survey => Some((Buffer::Tiles, job.extent(config))),
+            Work::Tabulate(table) => {
+                Some((Buffer::Entries(table), config.program.tabulations[table].bytes().into()))
+            }
+            _ => None,
+        }));
         let pick = |job: &Job| {
             let mut own = launch(job);
             let arguments = own.arguments.iter_mut().zip(&entries[own.entry].arguments);
@@ -119,6 +125,7 @@ impl LaunchPlan {
             step_buffers,
             init,
             prepare,
+            tabulate: commands(&schedule.tabulate),
             step,
             steps_per_pass: config.plan.steps_per_pass() as u64,
             partial,
@@ -130,7 +137,8 @@ impl LaunchPlan {
     }
 
     pub fn launches_mut(&mut self) -> impl Iterator<Item = &mut Launch> {
-        let commands = self.init.iter_mut().chain(&mut self.prepare).chain(&mut self.step);
+        let commands =
+            [&mut self.init, &mut self.prepare, &mut self.tabulate, &mut self.step].into_iter().flatten();
         commands.flat_map(|command| {
             if let Command::Launch(_, launches) = command { &mut launches[..] } else { &mut [] }
         })

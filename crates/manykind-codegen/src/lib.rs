@@ -22,6 +22,7 @@ mod pass;
 mod reductions;
 mod routines;
 mod state;
+mod tabulation;
 mod totals;
 mod unit;
 mod variant_check;

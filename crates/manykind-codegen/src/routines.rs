@@ -1,6 +1,8 @@
 //! Maths routines: copied at each use, or called from a kind so long that NVIDIA's assembler would crawl over the copies.
 
-use manykind_ir::{Inst, MathFn, Op, Routine, Scalar};
+use std::collections::BTreeSet;
+
+use manykind_ir::{Function, Inst, MathFn, Op, Routine, Scalar};
 use manykind_plan::Work;
 
 use crate::dialect::literal;
@@ -20,7 +22,9 @@ pub fn calls_routines(kernel: &Kernel, kind: usize) -> bool {
 
 /// The name of `function`: our own if it is still to be called, or else the library's.
 pub fn maths_function(kernel: &Kernel, function: MathFn, ty: Scalar) -> String {
-    if kernel.config.program.has_late_routines && LATE.contains(&function) {
+    if kernel.is_in_row && LATE.contains(&function) {
+        row_name(function, ty)
+    } else if kernel.config.program.has_late_routines && LATE.contains(&function) {
         own_name(function, ty)
     } else {
         kernel.needs.dialect.library(function, ty)
@@ -32,7 +36,7 @@ pub fn use_routine(kernel: &Kernel, kind: usize, inst: Inst, name: &str, args: &
     let args = args.join(", ");
     // The hardware's own estimate is shorter than a call to it.
     let is_short = matches!(inst.op, Op::Estimate(_)) && inst.ty == Scalar::F32;
-    if calls_routines(kernel, kind) && !is_short {
+    if calls_routines(kernel, kind) && !is_short && !kernel.is_in_row {
         format!("called<{}, {name}>({args})", inst.ty)
     } else {
         format!("{name}({args})")
@@ -46,14 +50,31 @@ pub fn write_all(kernel: &mut Kernel) {
     {
         for (function, ty) in LATE.into_iter().flat_map(|late| [(late, Scalar::F32), (late, Scalar::F64)]) {
             if let Some(routine) = function.routine(ty) {
-                write_routine(kernel, &own_name(function, ty), ty, routine);
+                write_routine(kernel, "MK_INLINE", &own_name(function, ty), ty, routine);
             }
         }
     }
 }
 
-fn write_routine(kernel: &mut Kernel, name: &str, ty: Scalar, routine: &Routine) {
-    kernel.out.lines(&format!("\nMK_INLINE {ty} {name}({ty} v0) {{"));
+/// Defines those that these functions of tabulations call. They seldom run, so one copy of each will do.
+pub fn write_for_rows<'a>(kernel: &mut Kernel, functions: impl Iterator<Item = &'a Function>) {
+    let called = |inst: &Inst| match inst.op {
+        Op::Math(function) if LATE.contains(&function) => Some((function, inst.ty)),
+        _ => None,
+    };
+    for (function, ty) in BTreeSet::from_iter(functions.flat_map(Function::computed).filter_map(called)) {
+        if let Some(routine) = function.routine(ty) {
+            write_routine(kernel, "MK_CALLED", &row_name(function, ty), ty, routine);
+        }
+    }
+}
+
+fn row_name(function: MathFn, ty: Scalar) -> String {
+    own_name(function, ty) + "_for_rows"
+}
+
+fn write_routine(kernel: &mut Kernel, linkage: &str, name: &str, ty: Scalar, routine: &Routine) {
+    kernel.out.lines(&format!("\n{linkage} {ty} {name}({ty} v0) {{"));
     for (number, inst) in routine.insts.iter().enumerate().skip(routine.arity) {
         let args: Vec<String> = inst.args().iter().map(|arg| format!("v{}", arg.index())).collect();
         let args: Vec<&str> = args.iter().map(String::as_str).collect();

@@ -115,6 +115,7 @@ fn name(model: &Model, job: &Job) -> String {
         }
         (Work::Finish(control), _) => format!("mk_finish{control}"),
         (Work::Merge(phase), _) => format!("mk_merge{phase}"),
+        (Work::Tabulate(table), _) => format!("mk_tabulate{table}"),
         (Work::Hoist, _) => "mk_hoist".to_owned(),
         (Work::Survey, _) => "mk_survey".to_owned(),
         (Work::Pass, Domain::Tiles(Tiling { class: Some(TileClass::Special), .. })) => {

@@ -13,7 +13,7 @@ mod prelude {
 
 pub mod manykind {
     pub mod prelude {
-        pub use {Bins, Edge, Flow, Max, Min, Place, Site, Sum};
+        pub use {Bins, Edge, Flow, Max, Min, Place, Site, Sum, tabulate};
     }
 }
 
@@ -236,6 +236,8 @@ impl<E, S, const D: usize> Site<E, S, D> {
     #[intrinsic] pub fn inside(&self, offset: [i32; D]) -> bool {}
     #[intrinsic] pub fn element(&self, index: usize) -> &S {}
 }
+
+#[intrinsic] pub fn tabulate<T: Float>(x: T, range: Range<T>, spacing: T) -> T {}
 
 #[intrinsic] const fn variant_of<T>(value: &T) -> u8 {}
 #[intrinsic] fn bits_of<T>() -> u32 {}

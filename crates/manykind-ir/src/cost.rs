@@ -20,6 +20,8 @@ impl Inst {
                 Op::Div | Op::Sqrt => 9.0,
                 Op::Math(_) | Op::Rem => 16.0,
                 Op::Random | Op::Draw => 60.0,
+                Op::FindRow(_) => 12.0,
+                Op::Interpolate { .. } => 3.0,
                 _ => 1.0,
             }
     }

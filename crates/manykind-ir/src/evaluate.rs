@@ -17,7 +17,7 @@ pub fn evaluate(op: Op, ty: Scalar, operand: Scalar, [a, b, c]: [u64; 3]) -> u64
             }
         }
         Op::Cast => cast(operand, ty, a),
-        Op::Bitcast => a,
+        Op::Bitcast | Op::Tabulate { .. } => a,
         Op::Math(function) => maths::evaluate(function, ty, a, b),
         _ => match operand {
             Scalar::F32 => on_f32(op, [a, b, c].map(|bits| f32::from_bits(bits as u32))),

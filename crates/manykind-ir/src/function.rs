@@ -81,6 +81,16 @@ pub enum Op {
     Cast,
     Bitcast,
     Math(MathFn),
+    /// `x, low, spacing`, of which the last two are constants. It gives `x`; what follows from that may go in a table.
+    Tabulate {
+        rows: u32,
+    },
+    /// `x, when`: finds `x` in this [`crate::Tabulation`], or computes a row for it. Only the next takes the result.
+    FindRow(u32),
+    Interpolate {
+        table: u32,
+        column: u32,
+    },
     /// A GPU-only approximation, added by the last rounding pass. The host cannot compute its bits.
     Estimate(Estimate),
     Load(Memory),
@@ -111,6 +121,8 @@ pub enum Global {
     Setting(usize),
     /// Stores a result of [`crate::Hoisted`].
     Hoisted(usize),
+    /// Stores a column's value in the row that a [`crate::Tabulation`] is computing.
+    Entry,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -181,6 +193,8 @@ pub enum Input {
     At(Slot, crate::Offset),
     /// In a [`crate::Merged`]: the bits of one of its taps.
     Tap(usize),
+    /// In a [`crate::Tabulation`]: the value for which it computes a row.
+    Abscissa,
     /// After masking: whether the lane has an element to work on.
     Active,
 }
@@ -191,6 +205,8 @@ impl Op {
         !matches!(
             self,
             Self::Estimate(_)
+                | Self::FindRow(_)
+                | Self::Interpolate { .. }
                 | Self::Load(_)
                 | Self::Input(_)
                 | Self::Near

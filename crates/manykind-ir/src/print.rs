@@ -65,6 +65,7 @@ impl Printer<'_> {
                     Global::Empty(id) => ("empty", self.model.totals[id.index()].leaf.name.clone()),
                     Global::Setting(number) => ("set", self.model.setting(number).name.clone()),
                     Global::Hoisted(number) => ("set", format!("hoisted({number})")),
+                    Global::Entry => ("set", "entry".to_owned()),
                 };
                 let place = self.values(&[component, row]);
                 format!("{verb} {name}[{place}]: {}{}", self.value(value), self.condition(when))
@@ -107,6 +108,8 @@ impl Printer<'_> {
             Op::Load(Memory::Total(id)) => format!("total {}", model.totals[id.index()].leaf.name),
             Op::Load(Memory::IsSome(id)) => format!("is some {}", model.totals[id.index()].leaf.name),
             Op::Load(Memory::Setting(number)) => format!("param {}", model.setting(number).name),
+            Op::Tabulate { rows } => format!("tabulate({rows})"),
+            Op::Interpolate { table, column } => format!("interpolate({table}.{column})"),
             Op::Load(Memory::Labels) => "label at".to_owned(),
             Op::Input(Input::Own(slot)) => format!("own {}", model.slot_name(slot)),
             Op::Input(Input::Rows(table)) => format!("rows {}", model.tables[table.index()]),

@@ -67,7 +67,7 @@ impl Validator<'_> {
                 let ty = match target {
                     Global::Total(id) => self.model.totals[id.index()].leaf.ty,
                     Global::Setting(number) => self.model.setting(number).ty,
-                    Global::Empty(_) | Global::Hoisted(_) => self.ty(value),
+                    Global::Empty(_) | Global::Hoisted(_) | Global::Entry => self.ty(value),
                 };
                 [when, component, row, value].map(|own| self.ty(own))
                     == [Scalar::Bool, Scalar::U32, Scalar::U64, ty]
@@ -105,7 +105,9 @@ impl Validator<'_> {
             Op::MulHigh => takes(2) && ty == U32,
             Op::And | Op::Or | Op::Xor => takes(2) && !ty.is_float(),
             Op::Shl | Op::Shr => takes(2) && ty.is_integer(),
-            Op::Fma => takes(3) && ty.is_float(),
+            Op::FindRow(_) => ty == U32 && matches!(args[..], [x, Bool] if x.is_float()),
+            Op::Interpolate { .. } => args == [U32] && ty.is_float(),
+            Op::Fma | Op::Tabulate { .. } => takes(3) && ty.is_float(),
             Op::Eq | Op::Ne => ty == Bool && matches!(args[..], [a, b] if a == b),
             Op::Lt | Op::Le => ty == Bool && matches!(args[..], [a, b] if a == b && a != Bool),
             Op::Select => args == [Bool, ty, ty],
@@ -130,7 +132,7 @@ impl Validator<'_> {
             Op::Load(Memory::IsSome(_)) => args == [U32, U64] && ty == Bool,
             Op::Load(Memory::Setting(number)) => args == [U32, U64] && ty == model.setting(number).ty,
             Op::Input(Input::Own(slot)) => args.is_empty() && ty == model.slot_type(slot),
-            Op::Input(Input::Hoisted(_) | Input::OfKind(_)) => args.is_empty(),
+            Op::Input(Input::Hoisted(_) | Input::OfKind(_) | Input::Abscissa) => args.is_empty(),
             Op::Input(Input::Active | Input::HasMap) => args.is_empty() && ty == Bool,
             Op::Input(_) => args.is_empty() && ty.is_integer(),
             Op::Near | Op::Inside => {

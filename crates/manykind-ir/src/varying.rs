@@ -62,6 +62,7 @@ impl Varying {
                         | Input::Active,
                     )
                     | Op::Load(Memory::Own(_))
+                    | Op::FindRow(_)
                     | Op::Near
                     | Op::Inside
                     | Op::Random

@@ -20,6 +20,8 @@ pub const FIRST_STENCIL: u64 = 1_000_000;
 pub const FIRST_GENERIC: u64 = 2_000_000;
 /// From this one on, they have totals, control functions and fresh random numbers too.
 pub const FIRST_TOTALS: u64 = 3_000_000;
+/// From this one on, they call `tabulate` too.
+pub const FIRST_TABULATE: u64 = 4_000_000;
 
 /// The same seed always gives the same case.
 pub fn generate(seed: u64) -> Case {

@@ -24,6 +24,8 @@ pub enum Buffer {
     SortedKinds,
     /// The class of each tile of a pass.
     Tiles,
+    /// The entries of this tabulation.
+    Entries(usize),
     /// The elements that a partial pass is for.
     Picks,
 }

@@ -1,5 +1,7 @@
 //! The launches that make up a step, and how large each is.
 
+use std::collections::BTreeSet;
+
 use manykind_ir::{Part, Slot};
 
 use crate::Operator::{DivCeil, Min, Mul};
@@ -29,6 +31,8 @@ pub enum Work {
     Finish(usize),
     /// One thread does the hoisted work that the first phases need afresh.
     Hoist,
+    /// Fills this tabulation, with a thread for each row.
+    Tabulate(usize),
     /// All phases of one step or more.
     Pass,
     /// Gives each tile of a pass its class.
@@ -83,6 +87,8 @@ pub struct Schedule {
     pub init: Vec<Stage>,
     /// Makes the lists that the first step needs.
     pub prepare: Vec<Stage>,
+    /// Fills the tables that the step reads.
+    pub tabulate: Vec<Stage>,
     pub step: Vec<Stage>,
 }
 
@@ -122,11 +128,12 @@ impl Schedule {
                 step.extend(regroup.clone());
             }
         }
+        let tabulate = Vec::from_iter(Stage::of_tables(config, stats));
         if config.is_one_shot {
-            return Self { step: [regroup, step].concat(), ..Self::default() };
+            return Self { step: [regroup, step].concat(), tabulate, ..Self::default() };
         }
         prepare.extend(regroup);
-        Self { init: vec![Stage::over_state(config, Work::Init, stats)], prepare, step }
+        Self { init: vec![Stage::over_state(config, Work::Init, stats)], prepare, tabulate, step }
     }
 
     /// One stage, and no steps.
@@ -135,7 +142,8 @@ impl Schedule {
     }
 
     pub fn jobs(&self) -> Vec<Job> {
-        self.init.iter().chain(&self.prepare).chain(&self.step).flat_map(|stage| stage.jobs.clone()).collect()
+        let stages = [&self.init, &self.prepare, &self.tabulate, &self.step].into_iter().flatten();
+        stages.flat_map(|stage| stage.jobs.clone()).collect()
     }
 }
 
@@ -172,6 +180,15 @@ impl Stage {
             (None, _) => Self::whole(work, Domain::Grid, kinds),
             (Some(_), _) => Self::whole(work, Domain::Segments, kinds),
         }
+    }
+
+    fn of_tables(config: &Config, stats: &KindStats) -> Option<Self> {
+        let phases = 0..config.model.phases.len();
+        let of_kind = |kind| phases.clone().flat_map(move |phase| config.program.tables_read(phase, kind));
+        let tables = BTreeSet::from_iter(possible_kinds(config, stats).into_iter().flat_map(of_kind));
+        let job = |table| Job { work: Work::Tabulate(table), domain: Domain::Grid, kinds: Vec::new() };
+        let jobs = Vec::from_iter(tables.into_iter().map(job));
+        Some(Self { work: jobs.first()?.work, jobs })
     }
 
     fn of_control(config: &Config, control: usize) -> impl Iterator<Item = Self> {
@@ -231,6 +248,7 @@ impl Job {
                 let places = config.striped_totals(phase).into_iter().map(|id| config.totals.place(id));
                 return places.map(|place| place.stride).sum::<usize>().into();
             }
+            (Work::Tabulate(table), ..) => return config.program.tabulations[table].rows.into(),
             (Work::Finish(_), Target::Cuda, _) => return FINISHING_THREADS.into(),
             (Work::Control(_) | Work::Finish(_) | Work::Hoist, ..)
             | (Work::Regroup(Regroup::Scan), Target::Cpu, _) => return 1.into(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use manykind_codegen::Command;
-use manykind_ir::{Array, FieldId, Inputs};
+use manykind_ir::{Array, FieldId, Inputs, Tabulation};
 use manykind_plan::{Buffer, Config, Job, KindStats, Schedule, Work};
 
 use crate::device::{Device, Memory, Operation, Recording};
@@ -71,7 +71,7 @@ impl Engine {
     /// Makes it ready to step from the state in its regions.
     pub(crate) fn prepare(&mut self) -> Result<()> {
         self.provide_for_steps()?;
-        self.code.run(&self.code.plan.prepare, &mut self.resources)
+        self.code.run(&[&self.code.plan.prepare[..], &self.code.plan.tabulate].concat(), &mut self.resources)
     }
 
     /// Runs `steps` steps, of which the first has the number `first`, and waits for them. It is for timing, so
@@ -261,16 +261,20 @@ impl Engine {
         self.prepare()
     }
 
-    pub(crate) fn replace_inputs(&mut self, inputs: Inputs) -> Result<()> {
+    /// It says whether the tabulations must be filled again.
+    pub(crate) fn replace_inputs(&mut self, inputs: Inputs) -> Result<bool> {
         if !inputs.columns.iter().all(|column| self.code.config.can_index(column.len())) {
             return Err(Error::Device(
                 "a table can only grow past 2^31 values before the run starts".to_owned(),
             ));
         }
+        let mut followed = self.code.config.program.tabulations.iter().flat_map(Tabulation::parameters);
+        let is_stale =
+            followed.any(|own| inputs.params[own.index()] != self.resources.inputs.params[own.index()]);
         if self.resources.set_inputs(&*self.device, &self.code.config, inputs)? {
             self.recordings.clear();
         }
-        Ok(())
+        Ok(is_stale)
     }
 
     /// The components of `field`, for each element that has it, in grid order.

@@ -55,6 +55,8 @@ pub struct OneShotEngine {
     longest: usize,
     /// The control block on the device, unless the engine still needs a shape.
     control: Option<Vec<u8>>,
+    /// Whether the tabulations have been filled for the present parameters.
+    has_tables: bool,
     /// The words of each total after the last call that succeeded. A fault or a trial goes back to them.
     totals: Vec<Vec<u64>>,
 }
@@ -117,7 +119,16 @@ impl OneShotEngine {
         let uses = problem.model.field_ids().zip(Use::all_in(problem));
         let fields = uses.map(|(id, used)| Field::new(&engine.code().config, id, used)).collect();
         engine.set_totals(&totals)?;
-        Ok(Self { engine, planner, check_variants, fields, longest: kinds.bytes(), control: None, totals })
+        Ok(Self {
+            engine,
+            planner,
+            check_variants,
+            fields,
+            longest: kinds.bytes(),
+            control: None,
+            has_tables: false,
+            totals,
+        })
     }
 
     /// Whether its code can index that many elements, and its plan was chosen with such a number in mind.
@@ -137,7 +148,8 @@ impl OneShotEngine {
     /// Changes the parameters and tables. Each call has a shape of its own.
     pub fn set_inputs(&mut self, inputs: Inputs) -> Result<()> {
         self.control = None;
-        self.engine.replace_inputs(Inputs { shape: self.engine.resources.inputs.shape.clone(), ..inputs })
+        let shape = self.engine.resources.inputs.shape.clone();
+        self.engine.replace_inputs(Inputs { shape, ..inputs }).map(|is_stale| self.has_tables &= !is_stale)
     }
 
     /// The inputs and the words of each total, as the last call that succeeded has left them.
@@ -265,9 +277,11 @@ impl OneShotEngine {
         }
         self.engine.provide_for_steps()?;
         let Engine { code, resources, .. } = &mut self.engine;
+        let commands =
+            [&code.plan.prepare[..], if self.has_tables { &[] } else { &code.plan.tabulate }].concat();
         // SAFETY: the addresses have just been taken from `resources`, and `call` waits for the device.
-        unsafe { code.kernels.launch(resources.bind(&code.plan.prepare, Pass::FIRST)) }?;
-        self.control = Some(control);
+        unsafe { code.kernels.launch(resources.bind(&commands, Pass::FIRST)) }?;
+        (self.control, self.has_tables) = (Some(control), true);
         Ok(())
     }
 

@@ -60,6 +60,7 @@ pub enum Level {
     Constant,
     Parameter,
     Time,
+    Voltage,
     State,
 }
 
@@ -170,6 +171,7 @@ impl Graph {
                 Level::Parameter
             }
             Node::Input(Input::Time) => Level::Time,
+            Node::Input(Input::Voltage) => Level::Voltage,
             Node::Input(_) => Level::State,
             _ => Level::Constant,
         };

@@ -19,6 +19,9 @@ const SAMPLES: usize = 7500;
 /// The root mean square of the error, as a share of the voltage's range, and of any other state's greatest size.
 const VOLTAGE_TOLERANCE: f64 = 0.006;
 const STATE_TOLERANCE: f64 = 0.05;
+/// The error in the end of the first beat, in ms. That is when it has gone this share of the way back to rest.
+const DURATION_TOLERANCE: f64 = 0.9;
+const REPOLARISED: f64 = 0.9;
 /// A tissue's stimulus in mV/ms, its length in ms, and when the one of twice that strength comes.
 const STRENGTH: f64 = 50.0;
 const PULSE: f64 = 2.0;
@@ -105,7 +108,9 @@ struct Standard {
     references: Vec<Reference>,
     /// For each state and lane, the sum of squared errors that is allowed.
     allowed: Vec<Lanes>,
+    /// Of the beat in the lane `beating`.
     range: [f64; 2],
+    beating: usize,
     budget: Budget,
 }
 
@@ -160,6 +165,11 @@ pub fn judge(equations: &mut Equations, method: Method, substeps: Option<u32>) -
     Err(refusal)
 }
 
+/// Whether a voltage of this range is in no unit at all.
+pub fn is_unitless(range: [f64; 2]) -> bool {
+    range.iter().all(|end| end.abs() < UNITLESS_VOLTAGE)
+}
+
 fn initial(equations: &Equations) -> Vec<f64> {
     let mut start =
         Machine::new(equations, &Vec::from_iter(equations.states.iter().map(|own| own.initial)), 0.0);
@@ -178,8 +188,7 @@ impl Standard {
         let (mut budget, voltage) = (Budget(limits::TRIAL_OPERATIONS), equations.states.len() - 1);
         let mut solve = |stimulus| solver.solve(stimulus, &mut budget);
         let own = solve(Stimulus::Own)?;
-        let is_unitless = range_of(&own, voltage).iter().all(|end| end.abs() < UNITLESS_VOLTAGE);
-        let strength = if is_unitless { STRENGTH / 100.0 } else { STRENGTH };
+        let strength = if is_unitless(range_of(&own, voltage)) { STRENGTH / 100.0 } else { STRENGTH };
         // Some equations do not hold far above the peak of their own beat.
         let paced = solve(Stimulus::Pulse { start: 0.0, strength })
             .or_else(|_| solve(Stimulus::Pulse { start: 0.0, strength: strength / 2.0 }))?;
@@ -190,7 +199,8 @@ impl Standard {
         // Under a tissue's stimulus, the peak voltage says more about the stimulus than about the cell.
         let [own_range, paced_range] = [&own, &paced].map(|reference| range_of(reference, voltage));
         let span = |[low, high]: [f64; 2]| high - low;
-        let range = if span(own_range) > 0.3 * span(paced_range) { own_range } else { paced_range };
+        let (beating, range) =
+            if span(own_range) > 0.3 * span(paced_range) { (0, own_range) } else { (1, paced_range) };
         let references: Vec<Reference> = [own, paced].into_iter().chain(shocked).collect();
         let allowed = |state: usize| {
             let size = references
@@ -201,7 +211,7 @@ impl Standard {
                 if state == voltage { VOLTAGE_TOLERANCE * span(range) } else { STATE_TOLERANCE * size };
             from_fn(|lane| (error * if lane < 2 { 1.0 } else { SHOCK_SLACK } + 1e-9).powi(2) * SAMPLES as f64)
         };
-        Ok(Self { allowed: (0..=voltage).map(allowed).collect(), references, range, budget })
+        Ok(Self { allowed: (0..=voltage).map(allowed).collect(), references, range, beating, budget })
     }
 
     /// Each lane has one stimulus. It gives up as soon as one has used up its allowance.
@@ -216,12 +226,15 @@ impl Standard {
             .zip(&lanes[0].samples[0])
             .for_each(|(state, &value)| *state = [value; LANES]);
         let (steps, own) = ((INTERVAL / step).round() as usize, lanes.map(|lane| lane.stimulus.own()));
+        let voltage = errors.len() - 1;
+        let mut voltages = vec![lanes[0].samples[0][voltage]];
         for sample in 1..=SAMPLES {
             self.budget.spend(steps * (machine.size() + errors.len())).ok_or(Refusal::TooLong)?;
             for time in ((sample - 1) * steps..sample * steps).map(|done| done as f64 * step) {
                 machine.run([time; LANES], lanes.map(|lane| lane.stimulus.inflow(time + 0.5 * step)), own);
                 machine.add_results(&mut changes);
             }
+            voltages.push(machine.states()[voltage][self.beating]);
             for (state, values) in machine.states().iter().enumerate().rev() {
                 for (lane, reference) in lanes.iter().enumerate() {
                     errors[state][lane] += (values[lane] - reference.samples[sample][state]).powi(2);
@@ -233,6 +246,25 @@ impl Standard {
                 }
             }
         }
-        Ok(())
+        let reference = lanes[self.beating];
+        let known = Vec::from_iter(reference.samples.iter().map(|sample| sample[voltage]));
+        match end_of_beat(&known, self.range).zip(end_of_beat(&voltages, self.range)) {
+            Some((time, own)) if (own - time).abs() > DURATION_TOLERANCE => Err(Refusal::Inaccurate {
+                step,
+                state: voltage,
+                time,
+                stimulus: reference.stimulus,
+                is_finite: true,
+            }),
+            _ => Ok(()),
+        }
     }
+}
+
+/// When the first beat among these samples ends, if one does.
+fn end_of_beat(voltages: &[f64], [low, high]: [f64; 2]) -> Option<f64> {
+    let level = high - REPOLARISED * (high - low);
+    let peak = voltages.iter().position(|&own| own > low.midpoint(high))?;
+    let after = peak + voltages[peak..].iter().position(|&own| own < level)?;
+    Some(INTERVAL * (after as f64 - (level - voltages[after]) / (voltages[after - 1] - voltages[after])))
 }

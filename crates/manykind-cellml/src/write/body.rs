@@ -2,11 +2,15 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::mem;
+use std::ops::Range;
 
 use super::code::{Code, Doc, Precedence};
 use super::scope::{STATEMENT_SIZE, Scope};
 use crate::cell::graph::{Id, Input, Level, Name, Node, is_small_integer};
 use crate::operator::{Binary, Unary};
+
+/// The sizes of the constants whose reciprocals keep their digits, in `f32` too.
+const INVERTIBLE: Range<f64> = 1e-30..1e30;
 
 pub struct Body<'a, 'b> {
     scope: &'b mut Scope<'a>,
@@ -170,12 +174,21 @@ impl<'a, 'b> Body<'a, 'b> {
     }
 
     fn binary(&mut self, operator: Binary, a: Id, b: Id) -> Code {
-        let is_whole = self.scope.cell.equations.graph.constant(b).is_some_and(is_small_integer);
+        let graph = &self.scope.cell.equations.graph;
+        let is_whole = graph.constant(b).is_some_and(is_small_integer);
+        // Divisions are most of the work that no table holds.
+        let takes_reciprocal = graph.level(a) == Level::State
+            && graph.constant(b).is_some_and(|own| INVERTIBLE.contains(&own.abs()));
         let (a, b) = (self.expression(a), self.expression(b));
         let (symbol, precedence) = match operator {
             Binary::Add => ("+", Precedence::Sum),
             Binary::Sub => ("-", Precedence::Sum),
             Binary::Mul => ("*", Precedence::Product),
+            Binary::Div if takes_reciprocal => {
+                let reciprocal =
+                    Code::infix(Code::number(1.0, self.scope.precision), "/", Precedence::Product, b);
+                return Code::infix(a, "*", Precedence::Product, reciprocal);
+            }
             Binary::Div => ("/", Precedence::Product),
             Binary::Rem => ("%", Precedence::Product),
             Binary::Eq => ("==", Precedence::Comparison),

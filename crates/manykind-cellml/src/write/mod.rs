@@ -23,6 +23,9 @@ const STIMULUS: &str = include_str!("../../templates/stimulus.rs.in");
 const MATHS: &str = include_str!("../../templates/maths.rs.in");
 /// The default run, in ms.
 const DURATION: f64 = 100.0;
+/// The ends of the voltage tables and their spacing, in mV, or for a voltage that runs from 0 to about 1.
+const TABLES: [f64; 3] = [-120.0, 100.0, 0.05];
+const UNITLESS_TABLES: [f64; 3] = [-0.5, 2.0, 0.0005];
 
 pub fn tissue(
     titles: &[Title],
@@ -82,6 +85,8 @@ fn frame(
         titles.iter().enumerate().map(|(label, title)| line(label, title) + "\n").collect()
     };
     let (step, threshold) = (options.method.step(), threshold(steppings));
+    let is_unitless = |own: &Stepping| own.range.is_some_and(crate::trial::is_unitless);
+    let [low, high, spacing] = if steppings.iter().all(is_unitless) { UNITLESS_TABLES } else { TABLES };
     let blanks = [
         ("$LABELS\n", each(&|label, title| format!("//! - {label}: `{}`", comment(&title.file_name)))),
         ("$KINDS\n", each(&|_, Title { kind, module, .. }| format!("    {kind}({module}::State),"))),
@@ -118,6 +123,8 @@ fn frame(
         ("$SIDE", [200, 100, 30][options.dimensions - 1].to_string()),
         ("$STEPS", (DURATION / step).round().to_string()),
         ("$THRESHOLD", format!("{threshold:?}")),
+        ("$VOLTAGES", format!("{:?}", low..high)),
+        ("$VOLTAGE_SPACING", format!("{spacing:?}")),
         ("$MOST_SUBSTEPS", limits::SUBSTEPS.to_string()),
         (
             "$SUBSTEP_CHECKS\n",

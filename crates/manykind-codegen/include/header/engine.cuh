@@ -213,6 +213,7 @@ public:
       if (SETTINGS[setting].changes && !given.differs_from(given_, setting) && !derived.differs_from(derived_, setting))
         running.replace(setting, now.bytes_of(setting));
     MK_TRY(send(running, stream));
+    MK_TRY(run(add_tabulate, stream));
     given_ = given;
     derived_ = std::move(derived);
     return std::exchange(stopped, nullptr) ? forget_fault(stream) : Error();
@@ -434,6 +435,7 @@ private:
     MK_TRY(restore(setup.saved, stream));
     next_step = setup.first_step;
     MK_TRY(control.write(STEP_OFFSET, &next_step, sizeof next_step, stream));
+    MK_TRY(run(add_tabulate, stream));
     Graph graph;
     MK_TRY(graph.record(queue_of(add_prepare)));
     MK_TRY(graph.replay(stream));

@@ -246,6 +246,7 @@ struct Resources {
   std::vector<u64> counts = std::vector<u64>(KINDS), rows;
   Memory control, faults, totals, labels, output, segments, sorted_list, sorted_kinds, tiles;
   std::vector<Memory> lists = std::vector<Memory>(KINDS), columns = std::vector<Memory>(COLUMNS);
+  std::map<u64, Memory> entries;
   Memory regions[std::size(REGIONS)], seconds[std::size(REGIONS)];
 
   u64 padded_counts(std::initializer_list<int> kinds, u64 multiple) const {

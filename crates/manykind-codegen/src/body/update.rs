@@ -1,4 +1,4 @@
-//! Prints a change to a total, a parameter or a hoisted result.
+//! Prints a change to a total, a parameter, a hoisted result or an entry of a tabulation.
 
 use manykind_ir::{Global, Value};
 
@@ -26,6 +26,7 @@ impl Body<'_, '_> {
             Global::Total(id) => totals::add(self.kernel, id, at, &value),
             Global::Empty(id) => totals::empty(self.kernel, id, &component),
             Global::Setting(number) => format!("{} = {bits}", totals::setting(self.kernel, number, at)),
+            Global::Entry => format!("values[2 * {component}] = {value}"),
             Global::Hoisted(number) => {
                 let offset = self.kernel.config.control.hoisted_offset(number);
                 format!(

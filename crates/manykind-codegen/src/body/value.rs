@@ -11,13 +11,26 @@ use crate::expression::Calls;
 use crate::kernel::NAME;
 use crate::state::long;
 use crate::state::vector;
-use crate::{pass, routines, state, totals};
+use crate::{pass, routines, state, tabulation, totals};
 
 impl Body<'_, '_> {
     pub(super) fn define(&mut self, value: Value) {
         let (inst, calls) = (self.function[value], self.calls(value));
         let computed = match inst.op {
             Op::Input(Input::Own(_) | Input::Active | Input::Tap(_)) => return,
+            Op::FindRow(table) => {
+                let operands = [0, 1].map(|place| self.operand(inst.args()[place], self.kernel.calls()));
+                let name = format!("v{}", number(&mut self.values, value));
+                return tabulation::find_row(
+                    self.kernel,
+                    table as usize,
+                    &name,
+                    [&operands[0], &operands[1]],
+                );
+            }
+            Op::Interpolate { table, column } => {
+                tabulation::entry_of(self.kernel, table as usize, &self.name(inst.args()[0]), column)
+            }
             Op::Input(input) => self.input(input, inst.ty),
             Op::Load(memory) => self.load(memory, inst, calls),
             Op::Select
@@ -39,15 +52,20 @@ impl Body<'_, '_> {
         self.line(format!("const {} v{number} = {computed};", calls.type_name(inst.ty)));
     }
 
-    /// A mask has 32-bit lanes, so between a test and a choice of `f64` it would be narrowed and widened again.
+    /// A choice between the two floats that are compared is one instruction. For any other of `f64`, a mask's 32-bit
+    /// lanes would be narrowed and widened again.
     fn choose_by_order(&self, select: Inst) -> Option<String> {
-        let test = self.function[select.args()[0]];
+        let test =
+            Some(self.function[select.args()[0]]).filter(|test| test.op == Op::Lt && select.ty.is_float())?;
         let is_wide = |value: &Value| self.function[*value].ty == Scalar::F64;
-        let args = [test.args(), &select.args()[1..]].concat();
-        (test.op == Op::Lt && args.iter().all(is_wide)).then(|| {
-            let args: Vec<String> = args.iter().map(|&arg| self.operand(arg, Calls::VECTOR)).collect();
-            format!("vselect_lt_f64({})", args.join(", "))
-        })
+        let (name, args) = match [test.args(), &select.args()[1..]].concat()[..] {
+            [a, b, yes, no] if [yes, no] == [a, b] => ("lesser", vec![a, b]),
+            [a, b, yes, no] if [yes, no] == [b, a] => ("greater", vec![b, a]),
+            ref all if all.iter().all(is_wide) => ("select_lt", all.to_vec()),
+            _ => return None,
+        };
+        let args: Vec<String> = args.iter().map(|&arg| self.operand(arg, Calls::VECTOR)).collect();
+        Some(format!("v{name}_{}({})", select.ty, args.join(", ")))
     }
 
     fn compute(&mut self, inst: Inst, calls: Calls) -> String {
@@ -93,6 +111,7 @@ impl Body<'_, '_> {
                 );
                 return format!("load_{ty}({control} + {offset}, 0)");
             }
+            Input::Abscissa => return "x".to_owned(),
             Input::OfKind(column) => return format!("number{column}"),
             Input::Label => {
                 return format!("{0} ? load_u32({0}, element) : 0", self.kernel.argument(Argument::Labels));

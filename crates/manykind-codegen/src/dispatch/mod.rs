@@ -16,7 +16,7 @@ use manykind_ir::Invalid;
 use manykind_plan::{Dispatch, Domain, Work};
 
 use crate::kernel::Kernel;
-use crate::{control, pass, totals};
+use crate::{control, pass, tabulation, totals};
 
 pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
     match (kernel.job.work, kernel.method().dispatch) {
@@ -38,6 +38,7 @@ pub fn write(kernel: &mut Kernel) -> Result<(), Invalid> {
             totals::write_merge(kernel, phase);
             Ok(())
         }
+        (Work::Tabulate(table), _) => tabulation::write_fill(kernel, table),
         (Work::Digest, _) => {
             crate::digest::write(kernel);
             Ok(())

@@ -60,6 +60,7 @@ impl Kernels {
             ("classify", classify.map_or(&[][..], |plan| &plan.init)),
             ("init", &plan.init),
             ("prepare", &plan.prepare),
+            ("tabulate", &plan.tabulate),
             ("step", &plan.step),
         ];
         for (name, commands) in lists {
@@ -109,6 +110,7 @@ fn member(buffer: Buffer) -> String {
         Buffer::Column(column) => format!("r.columns[{}]", column.index()),
         Buffer::Region(region) => format!("r.regions[{region}]"),
         Buffer::Second(region) => format!("r.seconds[{region}]"),
+        Buffer::Entries(table) => format!("r.entries[{table}]"),
         Buffer::List(kind) => format!("r.lists[{kind}]"),
         Buffer::SortedList => "r.sorted_list".to_owned(),
         Buffer::SortedKinds => "r.sorted_kinds".to_owned(),

@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use anyhow::{Context, Result, anyhow};
 use libtest_mimic::Trial;
 use manykind::Device;
-use manykind_modelgen::{FIRST_GENERIC, FIRST_STENCIL, FIRST_TOTALS, generate, mutate};
+use manykind_modelgen::{FIRST_GENERIC, FIRST_STENCIL, FIRST_TABULATE, FIRST_TOTALS, generate, mutate};
 
 use super::{DEVICES, GPU, Source, Suite};
 use crate::{
@@ -20,6 +20,7 @@ const QUICK_COMPILED: u64 = 12;
 const QUICK_STENCILS: u64 = 12;
 const QUICK_GENERIC: u64 = 16;
 const QUICK_TOTALS: u64 = 6;
+const QUICK_TABULATE: u64 = 4;
 const QUICK_NVRTC: usize = 3;
 const QUICK_MUTANTS: u64 = 200;
 
@@ -57,6 +58,7 @@ impl Suite {
                 (FIRST_STENCIL..FIRST_STENCIL + QUICK_STENCILS, [Device::Cpu, Device::Cuda]),
                 (FIRST_GENERIC..FIRST_GENERIC + QUICK_GENERIC, [Device::Reference, Device::Cuda]),
                 (FIRST_TOTALS..FIRST_TOTALS + QUICK_TOTALS, [Device::Cpu, Device::Cuda]),
+                (FIRST_TABULATE..FIRST_TABULATE + QUICK_TABULATE, [Device::Cpu, Device::Cuda]),
             ];
             for (seeds, devices) in families {
                 let models = Arc::new(Generated::new(seeds.clone()));

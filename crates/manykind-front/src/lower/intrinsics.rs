@@ -1,9 +1,9 @@
 //! The library's functions that have no body.
 
-use manykind_ir::{Input, MathFn, Memory, Op, Scalar, Value};
+use manykind_ir::{Input, MAX_TABULATED_ROWS, MathFn, Memory, Op, Scalar, Value};
 
 use super::{Lowerer, Place, Scalars};
-use crate::diagnostic::{Result, error};
+use crate::diagnostic::{Result, bail, error};
 use crate::items::{Operator, Owner};
 use crate::tree::Instance;
 use crate::ty::{Head, Ty};
@@ -81,6 +81,7 @@ impl Lowerer<'_, '_> {
             "has_heap_for" => self.b.truth(self.host.is_some() && !self.shape(&types[0])?.has_tables()),
             "emit" => return self.emit(flat).map(|()| Vec::new()),
             "bits_of" => self.b.number(Scalar::U32, scalar.width().into()),
+            "tabulate" => self.tabulate(scalar, &flat)?,
             "bitcast" => self.b.emit(Op::Bitcast, scalar, &flat),
             _ => {
                 let op = operation(name).ok_or_else(|| {
@@ -90,6 +91,27 @@ impl Lowerer<'_, '_> {
             }
         };
         Ok(vec![value])
+    }
+
+    /// `args` are the value, the ends of its range, and the spacing.
+    fn tabulate(&mut self, ty: Scalar, args: &[Value]) -> Result<Value> {
+        let numbers = args[1..].iter().map(|&arg| self.b.known(arg).map(|bits| ty.float(bits)));
+        let Some(&[low, high, spacing]) = numbers.collect::<Option<Vec<_>>>().as_deref() else {
+            let help =
+                "write them as numbers or `const`s; a value outside the range still gives the right result";
+            bail!(self.span, "the range and the spacing of `tabulate` must be constants", help);
+        };
+        let rows = ((high - low) / spacing).round();
+        if !(spacing > 0.0 && (1.0..=MAX_TABULATED_ROWS.into()).contains(&rows)) {
+            let message =
+                format!("a table has 1 to {MAX_TABULATED_ROWS} rows, and this one would have {rows}");
+            bail!(self.span, message, "give a rising range, and a spacing above 0 that divides it so");
+        }
+        // What runs once gains nothing from a table.
+        if self.host.is_some() || self.is_control {
+            return Ok(args[0]);
+        }
+        Ok(self.b.emit(Op::Tabulate { rows: rows as u32 }, ty, &[args[0], args[1], args[3]]))
     }
 
     fn table_of(&self, row: &[Ty]) -> Ty {

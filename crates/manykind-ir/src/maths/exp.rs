@@ -6,10 +6,26 @@ use super::builder::{Expr, nearest_integer};
 use super::coefficients::{EXP, EXP_M1};
 
 pub(super) fn exp([x]: [Expr<'_>; 1]) -> Expr<'_> {
+    saturate(x, exp_within_limits(x))
+}
+
+/// The same bits in fewer operations, but a longer chain of them.
+pub(super) fn exp_of_clamped([x]: [Expr<'_>; 1]) -> Expr<'_> {
+    let (underflow, overflow) = limits(x);
+    let raised = x.unless(x.lt(underflow), underflow);
+    exp_within_limits(raised.unless(raised.gt(overflow), overflow))
+}
+
+/// `exp` is 0 at the first, and infinite at the second.
+fn limits(x: Expr<'_>) -> (f64, f64) {
+    x.pick((-104.0, 89.0), (-746.0, 710.0))
+}
+
+fn exp_within_limits(x: Expr<'_>) -> Expr<'_> {
     let Reduced { n, rest, scales: [first, second] } = reduce(x);
     let r = n.mul_add(-ln_2_tail(x), rest);
     let exp_m1 = (r * r).mul_add(r.polynomial(&EXP), r);
-    saturate(x, exp_m1.mul_add(first, first) * second)
+    exp_m1.mul_add(first, first) * second
 }
 
 /// `exp(high + low)` for a tiny `low`. Errs by well under half an ULP before its last rounding, so a
@@ -58,8 +74,8 @@ fn reduce(x: Expr<'_>) -> Reduced<'_> {
     Reduced { n, rest: n.mul_add(-LN_2, x), scales: [first.float(), second.float()] }
 }
 
-/// Overrides `exp_x` where `x` is too large for [`reduce`]. Clamping `x` would lengthen the dependency chain.
+/// Overrides `exp_x` where `x` is too large for [`reduce`].
 fn saturate<'a>(x: Expr<'a>, exp_x: Expr<'a>) -> Expr<'a> {
-    let (underflow, overflow) = x.pick((-104.0, 89.0), (-746.0, 710.0));
+    let (underflow, overflow) = limits(x);
     exp_x.unless(x.lt(underflow), 0.0).unless(x.gt(overflow), f64::INFINITY)
 }

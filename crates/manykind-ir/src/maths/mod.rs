@@ -85,6 +85,13 @@ impl MathFn {
             _ => None,
         }
     }
+
+    /// One with the same bits, for a loop over many arguments, which overlap.
+    pub(crate) fn routine_for_batches(self, ty: Scalar) -> Option<&'static Routine> {
+        static EXP: LazyLock<[Routine; 2]> =
+            LazyLock::new(|| [Scalar::F32, Scalar::F64].map(|ty| build(ty, exp::exp_of_clamped)));
+        if self == Self::Exp { Some(&EXP[usize::from(ty == Scalar::F64)]) } else { self.routine(ty) }
+    }
 }
 
 /// In the order of [`MathFn`].

@@ -14,20 +14,25 @@ const CHEAP: f64 = 16.0;
 type Stores = BTreeMap<(LocalId, Value), Value>;
 
 pub fn flatten(function: &Function) -> Function {
+    flatten_where(function, &|stmt| is_cheap_and_harmless(function, stmt))
+}
+
+/// `is_chosen` must take only what is safe to run on a path that would have skipped it.
+pub(super) fn flatten_where(function: &Function, is_chosen: &dyn Fn(&Stmt) -> bool) -> Function {
     let mut copy = Rebuild::new(function);
-    copy_body(&mut copy, &function.body);
+    copy_body(&mut copy, &function.body, is_chosen);
     copy.builder.finish()
 }
 
-fn copy_body(copy: &mut Rebuild, body: &[Stmt]) {
+fn copy_body(copy: &mut Rebuild, body: &[Stmt], is_chosen: &dyn Fn(&Stmt) -> bool) {
     for stmt in body {
-        let is_flat = matches!(stmt, Stmt::Let(_)) || is_cheap_and_harmless(copy.old, stmt);
+        let is_flat = matches!(stmt, Stmt::Let(_)) || is_chosen(stmt);
         if let Some(branches) = is_flat.then(|| without_breaks(slice::from_ref(stmt), &[])).flatten() {
             for ((local, component), value) in run_all_paths(copy, &branches, Stores::new()) {
                 copy.builder.push(Stmt::Store { local, component, value });
             }
         } else {
-            copy_stmt(copy, |copy| copy, stmt, copy_body);
+            copy_stmt(copy, |copy| copy, stmt, |copy, inner| copy_body(copy, inner, is_chosen));
         }
     }
 }

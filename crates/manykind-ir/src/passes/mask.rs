@@ -161,6 +161,8 @@ impl<'a> Masker<'a> {
                     args[1] = self.guarded(given[1], self.facts.varying.value(given[1]), 0);
                 }
             }
+            // No lane that is off need have a row computed for it.
+            Op::FindRow(_) => args[1] = self.running(),
             Op::Div | Op::Rem
                 if inst.ty.is_integer()
                     && old.constant(given[1]).is_none_or(|bits| matches!(inst.ty.integer(bits), 0 | -1)) =>

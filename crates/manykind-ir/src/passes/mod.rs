@@ -18,6 +18,7 @@ mod rounding;
 pub(crate) mod routines;
 pub mod simplify;
 mod specialise;
+pub mod tabulate;
 
 pub use families::Differences;
 pub use geometry::lower_geometry;

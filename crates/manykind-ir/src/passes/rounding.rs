@@ -10,7 +10,7 @@ use crate::{Array, Function};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Rounding {
-    /// Whether `a * b + c` rounds once, and small powers are products.
+    /// Whether `a * b + c` rounds once, small powers are products, and `tabulate` makes tables.
     pub fuse: bool,
     /// Whether our own maths routines replace the device's library.
     pub own_routines: bool,

@@ -143,7 +143,8 @@ impl Batcher<'_> {
             }
         }
         members.truncate(*BATCH.end());
-        let Some(routine) = routine_of(old[first]).filter(|_| BATCH.contains(&members.len())) else { return };
+        let (Op::Math(function), true) = (old[first].op, BATCH.contains(&members.len())) else { return };
+        let Some(routine) = function.routine_for_batches(old[first].ty) else { return };
 
         let mut needed = FixedBitSet::with_capacity(old.insts.len());
         needed.extend(members.iter().map(|&member| old[member].args()[0].index()));

@@ -10,10 +10,11 @@ use super::copies::read_originals;
 use super::families::families;
 use super::flatten::flatten;
 use super::reroll::reroll;
+use super::tabulate::{has_tabulate, tabulate, without_tables};
 use super::{Hoisted, Rounding, inline_routines, optimise};
 use crate::{
     Builder, Effects, FieldId, Function, Input, LightStencils, LocalId, Memory, Model, Op, Phase, Scalar,
-    Slot, Stmt, Value, walk, walk_mut,
+    Slot, Stmt, Tabulation, Value, walk, walk_mut,
 };
 
 /// A model's functions after specialisation and all rewrites that affect rounding. Every plan starts from this.
@@ -27,6 +28,7 @@ pub struct Program {
     /// The same for the phases before the first, if they need any.
     pub first_hoisting: Option<Function>,
     pub hoisted: Hoisted,
+    pub tabulations: Vec<Tabulation>,
     /// Whether [`crate::inline_late_routines`] is still to be applied to each function.
     pub has_late_routines: bool,
     /// What each function in `phases` reads and writes.
@@ -42,11 +44,17 @@ pub struct Program {
 
 impl Program {
     pub fn new(model: &Model, rounding: Rounding) -> Self {
-        let rearranged =
-            |function: &Function| rounding.before_hoisting(optimise(&flatten(function), &model.lookups));
-        let mut hoisted = Hoisted::default();
+        let (mut hoisted, mut tabulations) = (Hoisted::default(), Vec::new());
         let per_kind = |phase: &Phase| {
-            let kinds: Vec<_> = phase.by_kind.par_iter().map(rearranged).collect();
+            let flattened = |function: &Function| optimise(&flatten(function), &model.lookups);
+            let mut kinds: Vec<_> = phase.by_kind.par_iter().map(flattened).collect();
+            for function in kinds.iter_mut().filter(|function| has_tabulate(function)) {
+                *function = match rounding.fuse {
+                    true => tabulate(model, function, &mut tabulations),
+                    false => without_tables(function),
+                };
+            }
+            let kinds: Vec<_> = kinds.into_par_iter().map(|own| rounding.before_hoisting(own)).collect();
             let kinds: Vec<_> = kinds.iter().map(|function| hoisted.take_from(function)).collect();
             kinds.par_iter().map(|function| rounding.after_hoisting(function, &model.lookups)).collect()
         };
@@ -67,7 +75,8 @@ impl Program {
         let longest = each(|_| 0.0);
         // `init` runs once, and the kinds that it picks must not depend on the maths mode.
         let unfused = Rounding { own_routines: rounding.own_routines, ..Rounding::default() };
-        let init = unfused.after_hoisting(&specialise(model, &model.init, None), &model.lookups);
+        let init = without_tables(&specialise(model, &model.init, None));
+        let init = unfused.after_hoisting(&init, &model.lookups);
         // These run in one thread, so they are not worth rounding in another way.
         let with_hoisting = |function: &Function, controls: usize| {
             let users = phases[model.phases_after(controls)].iter().flatten();
@@ -82,6 +91,7 @@ impl Program {
             first_hoisting: first_hoisting.filter(|function| function.size() > 0),
             phases,
             hoisted,
+            tabulations,
             has_late_routines: rounding.own_routines,
             effects,
             costs,
@@ -99,6 +109,15 @@ impl Program {
 
     pub fn stencils(&self, model: &Model) -> &Result<LightStencils, String> {
         self.stencils.get_or_init(|| LightStencils::new(model, &self.phases))
+    }
+
+    /// The places in `tabulations` of those that a kind reads in a phase.
+    pub fn tables_read(&self, phase: usize, kind: usize) -> impl Iterator<Item = usize> {
+        let insts =
+            if self.tabulations.is_empty() { Vec::new() } else { self.phases[phase][kind].computed() };
+        insts
+            .into_iter()
+            .filter_map(|inst| if let Op::FindRow(own) = inst.op { Some(own as usize) } else { None })
     }
 
     /// The first phase that can change a kind.

@@ -180,6 +180,7 @@ impl Converter<'_> {
                 return self.load_other(field, inst.args()[0], inst.args()[1], 0);
             }
             Op::Load(Memory::Own(_)) => return Err(LONG),
+            Op::FindRow(_) => return Err("calls `tabulate`"),
             Op::Load(Memory::Total(_)) => return Err("reads bins"),
             Op::Load(Memory::Local(local)) => {
                 let mut found = None;

@@ -12,6 +12,7 @@ use std::collections::BTreeSet;
 pub use merge::{Merged, Merging, Tap, Word};
 
 use crate::passes::families::families;
+use crate::passes::tabulate::has_tabulate;
 use crate::{FaultId, Function, Global, Input, Inst, Model, Op, Slot, Value};
 
 /// Longer code is limited by arithmetic, and gains nothing. The second is for all kinds that differ in more than numbers.
@@ -48,6 +49,9 @@ impl LightStencils {
             model.controls.iter().find(|own| (1..phases.len()).contains(&own.phases_before))
         {
             return Err(format!("the control function `{}` comes between two phases", control.name));
+        }
+        if let Some(phase) = model.phases.iter().find(|phase| phase.by_kind.iter().any(has_tabulate)) {
+            return Err(format!("phase `{}` calls `tabulate`", phase.name));
         }
         let longest = |kinds: &[Function]| kinds.iter().map(Function::code_size).fold(0.0, f64::max);
         let distinct = |kinds: &[Function]| {

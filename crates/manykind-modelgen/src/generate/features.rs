@@ -83,6 +83,8 @@ features! {
     Controls 85,
     Stops 40,
     Draws 60,
+    /// The same for `FIRST_TABULATE`.
+    Tabulate 100,
 }
 
 pub struct Features(Vec<Feature>);
@@ -92,6 +94,7 @@ impl Features {
         let offered = CHANCES.iter().take_while(|(feature, _)| match feature {
             Feature::Closures => seed >= crate::FIRST_GENERIC,
             Feature::Totals => seed >= crate::FIRST_TOTALS,
+            Feature::Tabulate => seed >= crate::FIRST_TABULATE,
             _ => true,
         });
         let mut chosen = Vec::from_iter(offered.filter(|(_, chance)| dice.percent(*chance)).map(|own| own.0));

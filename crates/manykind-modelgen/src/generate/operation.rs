@@ -6,7 +6,7 @@
 
 use super::Rule;
 use super::features::Feature::{
-    Core, Division, FloatBits, GuardedFaults, Inference, Methods, Options, RareMethods, Shifts,
+    Core, Division, FloatBits, GuardedFaults, Inference, Methods, Options, RareMethods, Shifts, Tabulate,
 };
 use super::types::Scalar;
 
@@ -161,6 +161,16 @@ const FLOAT: &[Group] = &[
         ],
     ),
     (2, FloatBits, &["$x.copysign($real)", "$T::from_bits($finite)", "$T::from_bits($real.to_bits() >> 2)"]),
+    (
+        10,
+        Tabulate,
+        &[
+            "manykind::prelude::tabulate($x, -8.0..8.0, 0.125)",
+            "(manykind::prelude::tabulate($x, -8.0..8.0, 0.25).abs() + 1.0).sqrt()",
+            "$y / (manykind::prelude::tabulate($x, -100.0..100.0, 0.5) + 3.0).sqrt()",
+            "manykind::prelude::tabulate($x, 0.0..2.0, 0.01).recip().floor() * $y",
+        ],
+    ),
     (1, Inference, &["$x + $small as $T", "$x * (0.1 + 0.2) as $T"]),
 ];
 

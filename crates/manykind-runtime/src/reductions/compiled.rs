@@ -235,7 +235,10 @@ impl State for Engine {
     }
 
     fn set_inputs(&mut self, inputs: Inputs) -> Result<()> {
-        self.replace_inputs(inputs)
+        match self.replace_inputs(inputs)? {
+            true => self.code.run(&self.code.plan.tabulate, &mut self.resources),
+            false => Ok(()),
+        }
     }
 
     fn read_total(&self, id: TotalId) -> Result<Vec<u64>> {

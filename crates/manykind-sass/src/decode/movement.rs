@@ -2,13 +2,17 @@
 
 use super::{Effect, Parts, effect};
 use crate::operand::Source;
+use crate::thread::Thread;
 
 /// The most bytes that one access moves.
 const WIDEST: usize = 32;
 
 pub fn decode(parts: &Parts) -> Option<Effect> {
     let ([first, second, third, fourth], bytes) = (parts.values(), parts.line.width());
-    let is_local = parts.opcode.ends_with('L');
+    // The stack's window starts at 0, so a generic address is in it if its upper word is 0.
+    let (is_always_local, is_generic) = (parts.opcode.ends_with('L'), parts.opcode.len() == 2);
+    let is_local =
+        move |t: &Thread, address| is_always_local || is_generic && t.address(address, true) >> 32 == 0;
     match (parts.opcode, first.source, second.source) {
         ("MOV" | "LDC" | "LDCU" | "S2R" | "S2UR" | "CS2R" | "CS2UR" | "R2UR", ..) => {
             let words =
@@ -27,11 +31,11 @@ pub fn decode(parts: &Parts) -> Option<Effect> {
         ("R2P", ..) => {
             effect(move |t| t.predicates = t.u32(second) & t.u32(third) | t.predicates & !t.u32(third))
         }
-        ("LDG" | "LDL", _, Source::Memory(address)) => {
+        ("LD" | "LDG" | "LDL", _, Source::Memory(address)) => {
             let narrow = narrowing(parts);
             Some(Box::new(move |t| {
                 let mut loaded = [0; WIDEST];
-                if is_local {
+                if is_local(t, address) {
                     loaded[..bytes].copy_from_slice(t.stack(address, bytes)?);
                 } else {
                     t.load(address, &mut loaded[..bytes])?;
@@ -42,10 +46,10 @@ pub fn decode(parts: &Parts) -> Option<Effect> {
                 Some(())
             }))
         }
-        ("STG" | "STL", Source::Memory(address), _) => Some(Box::new(move |t| {
+        ("ST" | "STG" | "STL", Source::Memory(address), _) => Some(Box::new(move |t| {
             let words: [_; WIDEST / 4] = std::array::from_fn(|place| t.word(second, place).to_le_bytes());
             let stored = &words.as_flattened()[..bytes];
-            if is_local {
+            if is_local(t, address) {
                 t.stack(address, bytes)?.copy_from_slice(stored);
             } else {
                 t.around.memory.store(t.address(address, true), stored);

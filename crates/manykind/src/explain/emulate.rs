@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use manykind_codegen::{Argument, FAULT_RECORD_WORDS};
-use manykind_ir::{Inputs, Slot};
+use manykind_ir::{Array, Inputs, Slot, Tabulation};
 use manykind_plan::{Config, KindStats, Plan, Problem, Schedule, Tuning, Variable, Work as Task};
 use manykind_sass::{Cubin, Kernel, Memory, Result, ThreadId};
 
@@ -35,6 +35,16 @@ pub struct Emulator<'a> {
     state: &'a State,
     /// By the region, and the offset in it at which each starts.
     columns: BTreeMap<(usize, usize), Column>,
+    tabulations: &'a [Tabulation],
+    /// The bytes of those of their rows that have been read, by table and row.
+    rows: Mutex<BTreeMap<(usize, usize), Vec<u8>>>,
+}
+
+fn row_of(table: &Tabulation, inputs: &Inputs, row: usize) -> Vec<u8> {
+    let ends = table.values(inputs, row).into_iter().zip(table.values(inputs, row + 1));
+    let numbers = ends.flat_map(|(first, last)| [first, last - first]);
+    Array::from_bits(table.ty, &[2 * table.width()], numbers.map(|own| table.ty.encode_float(own)))
+        .into_bytes()
 }
 
 struct Column {
@@ -46,7 +56,7 @@ struct Column {
 impl<'a> Emulator<'a> {
     /// `kernels` are those of [`plain_switch`], and `launch` is one of theirs.
     pub fn new(
-        kernels: &Kernels,
+        kernels: &'a Kernels,
         launch: &'a Launch,
         state: &'a State,
         (inputs, step): (&'a Inputs, u64),
@@ -80,6 +90,8 @@ impl<'a> Emulator<'a> {
             inputs,
             state,
             columns,
+            tabulations: &config.program.tabulations,
+            rows: Mutex::default(),
         })
     }
 
@@ -108,12 +120,18 @@ impl<'a> Emulator<'a> {
     }
 
     fn load(&self, address: u64, bytes: &mut [u8]) -> Option<()> {
-        let item;
+        let (item, entries): (_, Vec<u8>);
         let (argument, offset) = self.split(address)?;
         let source = match argument {
             Argument::Control => self.control.get(offset..)?,
             Argument::Faults => &[0xff; 8 * FAULT_RECORD_WORDS],
             Argument::Column(column) => self.inputs.columns[column.index()].bytes().get(offset..)?,
+            Argument::Entries(table) => {
+                let (own, mut rows) = (&self.tabulations[table], self.rows.lock().ok()?);
+                let (row, within) = (offset / (own.bytes() / own.rows), offset % (own.bytes() / own.rows));
+                entries = rows.entry((table, row)).or_insert_with(|| row_of(own, self.inputs, row)).clone();
+                &entries[within..]
+            }
             Argument::Region { number: region, .. } => {
                 let (column, element) = self.item(region, offset)?;
                 let slot = column.slots[usize::from(*self.state.map().get(element)?)];

@@ -5,6 +5,7 @@
 mod random;
 mod totals;
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -19,6 +20,13 @@ pub enum Edge {
     Clamp,
     /// The other end of the axis.
     Wrap,
+}
+
+/// Gives `x`. Costly work that a phase does on the result and on parameters alone is then interpolated in a table,
+/// whose rows are `spacing` apart. Outside `range`, under `exact` maths and under rustc, it is computed as written.
+#[inline]
+pub fn tabulate<T: Float>(x: T, _range: Range<T>, _spacing: T) -> T {
+    x
 }
 
 /// Where an element is, as `init` sees it.

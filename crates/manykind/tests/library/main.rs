@@ -7,6 +7,7 @@ mod iterators;
 mod methods;
 mod one_shot;
 mod rewrites;
+mod tabulate;
 #[cfg(feature = "macros")]
 mod typed;
 mod vectors;

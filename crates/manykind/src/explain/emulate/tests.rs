@@ -90,6 +90,7 @@ fn emulated_warps_store_what_the_cpu_does() {
         "second_buffers",
         "bounded_functions",
         "families",
+        "tabulate",
         "long_arrays",
         "long_arrays_moving",
     ] {
