@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, Protocol, TypeAlias, TypedDict
 
 from numpy.typing import ArrayLike
 
@@ -32,6 +32,23 @@ class RunOptions(CallOptions, total=False):
     fields: Mapping[str, ArrayLike | File] | None
     allow_nan: bool | str | Iterable[str] | None
     check_every: int | None
+
+
+class Communicator(Protocol):
+    """An intracommunicator of mpi4py, such as `MPI.COMM_WORLD`."""
+
+    def Get_size(self) -> int: ...
+    def py2f(self) -> int: ...
+
+
+class SimulationOptions(RunOptions, total=False):
+    comm: Communicator | None
+
+
+def _handle(comm: Communicator | None) -> int | None:
+    if comm is not None and not (hasattr(comm, "py2f") and hasattr(comm, "Is_intra") and comm and comm.Is_intra()):
+        raise TypeError("`comm` takes an intracommunicator of mpi4py, such as MPI.COMM_WORLD")
+    return None if comm is None or comm.Get_size() == 1 else comm.py2f()
 
 
 def _rules(legend: Mapping[Any, int | str] | File) -> str:
@@ -83,6 +100,7 @@ def set_up(
     return _native.Setup(
         model._native,
         {
+            "comm": _handle(options.get("comm")),
             "resume": resume,
             "map_file": labels if is_file else None,
             "labels": None if labels is None or is_file else to_array("labels", labels),

@@ -6,9 +6,11 @@ from typing import Any, Self, Unpack
 from numpy.typing import ArrayLike
 
 from ._model import File, Model
-from ._setup import Labels, RunOptions, set_up
+from ._setup import Labels, SimulationOptions, set_up
 from ._values import Array, Value, from_array, listed, whole
 from ._watching import WatchOptions, to_columns, to_native
+
+_OPTIONS = SimulationOptions.__optional_keys__
 
 
 class Simulation:
@@ -30,18 +32,19 @@ class Simulation:
     expected_steps: the planner may spend a tenth of their time on trials. Without it, the model's `STEPS`.
     allow_nan: the fields, parameters and totals that may gain NaNs and infinities, or True for all.
     check_every: the steps between checks that no other has.
+    comm: an mpi4py communicator, whose processes then share the run. All must make the same calls.
     """
 
     _notes: tuple[str, ...] = ()
 
-    def __init__(self, model: Model, labels: Labels = None, **options: Unpack[RunOptions]) -> None:
-        self._native, self._model = set_up(model, labels, None, options).start(), model
+    def __init__(self, model: Model, labels: Labels = None, **options: Unpack[SimulationOptions]) -> None:
+        self._native, self._model = set_up(model, labels, None, options, _OPTIONS).start(), model
 
     @classmethod
-    def resume(cls, model: Model, path: File, **options: Unpack[RunOptions]) -> Self:
+    def resume(cls, model: Model, path: File, **options: Unpack[SimulationOptions]) -> Self:
         """Goes on from a file of `save` or of the command. The options override what it holds."""
         resumed = cls.__new__(cls)
-        resumed._native, resumed._model = set_up(model, None, path, options).start(), model
+        resumed._native, resumed._model = set_up(model, None, path, options, _OPTIONS).start(), model
         return resumed
 
     def step(self, steps: int = 1) -> None:

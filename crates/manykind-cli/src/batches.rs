@@ -22,7 +22,7 @@ impl Batches {
         let length = 2u64.saturating_pow(self.doublings).saturating_mul(pass);
         let (steps, start) = (length.min(most), Instant::now());
         simulation.advance(steps)?;
-        let elapsed = start.elapsed();
+        let elapsed = simulation.as_the_first_has_it(start.elapsed())?;
         if steps == length && simulation.stopped().is_none() && elapsed < BATCH_TIME {
             self.doublings += 1;
         } else if elapsed > 4 * BATCH_TIME {

@@ -56,7 +56,9 @@ fn end_blown_up(course: &mut Course, found: &BlewUp, terminal: &mut Terminal) ->
 
 fn rescue(course: &mut Course, terminal: &mut Terminal) -> Result<()> {
     let file = course.rescue(terminal)?;
-    say(format_args!("saved; to go on, run:\n  {}", resuming_command(&file, course.goal)));
+    let how =
+        if course.simulation.communicator().size() > 1 { " this, on any number of processes" } else { "" };
+    say(format_args!("saved; to go on, run{how}:\n  {}", resuming_command(&file, course.goal)));
     Ok(())
 }
 

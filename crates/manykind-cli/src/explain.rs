@@ -88,7 +88,7 @@ fn model(arguments: &Explain) -> Result<Forms> {
     }
     let model = Model::load(&problem.model)?;
     let mut setup = match &arguments.resume {
-        Some(path) => resume(problem, &model, path)?.0,
+        Some(path) => resume(problem, &model, path, &manykind::Communicator::default())?.0,
         None => set_up(problem, &model)?,
     };
     if let Some(plan) = arguments.plan.0 {

@@ -13,7 +13,7 @@ const ECHO: Duration = Duration::from_millis(20);
 /// The error for a run that a signal has ended.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 #[error("{}", match self.0 { SIGINT => "interrupted", SIGHUP => "hung up", _ => "terminated" })]
-pub struct Interrupted(i32);
+pub struct Interrupted(pub i32);
 
 impl Interrupted {
     /// What a shell reports for a program that the signal has killed.
@@ -43,6 +43,11 @@ impl Listener {
         };
         std::thread::Builder::new().spawn(listen).context(failure)?;
         Ok(listener)
+    }
+
+    /// As if this process had had the signal.
+    pub fn hear(&self, signal: i32) {
+        self.0.get_or_init(|| Interrupted(signal));
     }
 
     pub fn heard(&self) -> Option<Interrupted> {

@@ -21,31 +21,53 @@ mod watching;
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use manykind::Model;
+use manykind::{Communicator, Model};
 
 use arguments::Command;
 use interrupt::Interrupted;
 
+/// Of the processes that share a run, only the first speaks.
+static IS_QUIET: AtomicBool = AtomicBool::new(false);
+
 /// Runs a command line, which starts with the program's name, and gives its exit status.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    // On wrong usage, `parse_from` exits with status 2.
-    match execute(Command::parse_from(arguments)) {
-        Ok(()) => 0,
-        Err(ref error) if let Some(interrupted) = error.downcast_ref::<Interrupted>() => interrupted.status(),
-        Err(error) => {
-            say(format_args!("error: {error:#}"));
-            1
-        }
-    }
+    let arguments = Vec::from_iter(arguments);
+    let communicator = match Communicator::world() {
+        Ok(communicator) => communicator,
+        Err(error) => return status(Err(error.into())),
+    };
+    IS_QUIET.store(communicator.rank() > 0, Ordering::Relaxed);
+    let status = status(execute(&arguments, &communicator));
+    // A launcher ends all processes once one has failed, so none may exit before the first has had its say.
+    let status = if communicator.rank() == 0 { status } else { 0 };
+    communicator.finish().map_or(1, |()| status)
 }
 
-fn execute(command: Command) -> Result<()> {
-    match command {
+fn status(outcome: Result<()>) -> u8 {
+    let Err(error) = outcome else { return 0 };
+    if let Some(usage) = error.downcast_ref::<clap::Error>() {
+        if !IS_QUIET.load(Ordering::Relaxed) {
+            usage.print().ok();
+        }
+        return usage.exit_code() as u8;
+    }
+    error.downcast_ref::<Interrupted>().map(|own| own.status()).unwrap_or_else(|| {
+        say(format_args!("error: {error:#}"));
+        1
+    })
+}
+
+fn execute(arguments: &[OsString], communicator: &Communicator) -> Result<()> {
+    let help = "their command lines\n  = help: if each is to run by itself, set MANYKIND_MPI=none";
+    communicator.require_alike(help, &arguments.get(1..))?;
+    match Command::try_parse_from(arguments)? {
+        Command::Run(arguments) => run::run(&arguments, communicator),
+        _ if communicator.rank() > 0 => Ok(()),
         Command::New(arguments) => new::new(arguments),
-        Command::Run(arguments) => run::run(&arguments),
         Command::Bench(arguments) => bench::bench(&arguments),
         Command::Explain(arguments) => explain::explain(&arguments),
         Command::Import(arguments) => import::import(*arguments),
@@ -77,5 +99,7 @@ fn print_if_read(text: impl Display) -> Result<bool> {
 
 /// Writes a line to standard error. Unlike `eprintln!`, it does not end the run if nobody is listening.
 fn say(line: impl Display) {
-    let _ = writeln!(io::stderr(), "{line}");
+    if !IS_QUIET.load(Ordering::Relaxed) {
+        let _ = writeln!(io::stderr(), "{line}");
+    }
 }

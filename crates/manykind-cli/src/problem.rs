@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use manykind::{Model, Setup};
+use manykind::{Communicator, Model, Setup};
 use manykind_io::watch::Files;
 use manykind_io::{Legend, Map, Settings};
 
@@ -11,17 +11,22 @@ use crate::arguments::{Assigned, Problem};
 use crate::say;
 
 pub fn set_up(arguments: &Problem, model: &Model) -> Result<Setup> {
-    let setup =
-        map(arguments, model)?.into_iter().try_fold(Setup::new(model), |setup, map| map.apply(setup))?;
-    apply(arguments, model, setup)
+    set_up_shared(arguments, model, &Communicator::default())
 }
 
-/// As [`set_up`], from the run saved at `path`. It also gives that run's step.
-pub fn resume(arguments: &Problem, model: &Model, path: &Path) -> Result<(Setup, u64)> {
-    let (mut setup, step) = manykind_io::resume(model, path)?;
-    if let Some(map) = map(arguments, model)? {
-        setup = setup.expect_map(&map.labels)?;
-    }
+pub fn set_up_shared(arguments: &Problem, model: &Model, communicator: &Communicator) -> Result<Setup> {
+    apply(arguments, model, with_map(arguments, model, communicator)?)
+}
+
+/// The same, from the run saved at `path`. It also gives that run's step.
+pub fn resume(
+    arguments: &Problem,
+    model: &Model,
+    path: &Path,
+    communicator: &Communicator,
+) -> Result<(Setup, u64)> {
+    let (setup, step) = manykind_io::resume_shared(model, path, communicator)?;
+    let setup = setup.expect_map_of(with_map(arguments, model, communicator)?);
     for (name, _) in arguments.settings.loads().filter(|(name, _)| model.field(name).is_ok()) {
         say(format_args!("note: --load replaces the saved values of `{name}`"));
     }
@@ -37,9 +42,10 @@ pub fn inputs(arguments: &Problem, resume: Option<&Path>) -> Files {
     Files::read(inputs.into_iter(), resume)
 }
 
-fn map(arguments: &Problem, model: &Model) -> Result<Option<Map>> {
+fn with_map(arguments: &Problem, model: &Model, communicator: &Communicator) -> Result<Setup> {
     let legend = arguments.labels.as_deref().map(Legend::parse_or_read).transpose()?;
-    arguments.map.as_ref().map(|path| Map::read(path, model, legend.as_ref())).transpose()
+    let setup = Setup::new(model).communicator(communicator);
+    arguments.map.iter().try_fold(setup, |setup, path| Map::load(setup, path, legend.as_ref()))
 }
 
 /// Everything but the map.

@@ -64,8 +64,12 @@ impl Host for Terminal {
         outcome.map(drop)
     }
 
-    fn is_interrupted(&mut self) -> bool {
-        self.listener.heard().is_some()
+    fn signal(&mut self) -> Option<i32> {
+        self.listener.heard().map(|heard| heard.0)
+    }
+
+    fn hear(&mut self, signal: i32) {
+        self.listener.hear(signal);
     }
 
     /// Rows may be hours apart, so this does not wait for a write to fail.

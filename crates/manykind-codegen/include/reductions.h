@@ -10,11 +10,15 @@ typedef struct {
   u64 tag_stride, kind;
   // The id that a kernel uses for this field, and how many of the next views are other kinds' fields at the same address.
   u64 label, overlaid;
+  // For `pack`: the bytes between a message's items, and the item of each position unless they are in order.
+  u64 pitch;
+  const u64 *items;
 } StridedView;
 
 typedef struct {
   const StridedView *views;
-  u64 view_count, positions, span;
+  // It takes the positions from `first` up to `positions`.
+  u64 view_count, first, positions, span;
   // The steps done are `*clock + ahead`.
   const u64 *clock;
   u64 ahead, every;
@@ -29,7 +33,7 @@ typedef struct {
 #define MK_OF_TEAM __shared__
 #define MK_REDUCTION(name)                                                                                  \
   extern "C" __global__ void __launch_bounds__(MK_TEAM) mk_reduction_##name(const MK_GRID_CONSTANT Reduction args) { \
-    const u64 begin = blockIdx.x * args.span;                                                           \
+    const u64 begin = args.first + blockIdx.x * args.span;                                                      \
     name(&args, begin + MK_MEMBER, min_u64(begin + args.span, args.positions));                         \
   }
 MK_INLINE void wait_for_team() { __syncthreads(); }
@@ -40,7 +44,7 @@ MK_INLINE void count_in_team(u32 *count) { atomicAdd(count, 1); }
 #define MK_REDUCTION(name)                                                                   \
   void mk_reduction_##name(const Reduction *given, u64 begin, u64 end) {                               \
     const Reduction args = *given;                                                           \
-    for (; begin < end; begin += args.span) name(&args, begin, min_u64(begin + args.span, end)); \
+    for (begin += args.first, end += args.first; begin < end; begin += args.span) name(&args, begin, min_u64(begin + args.span, end)); \
   }
 MK_INLINE void wait_for_team(void) {}
 MK_INLINE void count_in_team(u32 *count) { ++*count; }
@@ -229,6 +233,30 @@ MK_INLINE void hash(const Reduction *a, u64 first, u64 end) {
   offer_sum(a->log + 1, sum);
 }
 
+// Copies each view to the message at its label, or from there if `width` is 1.
+MK_INLINE void pack(const Reduction *a, u64 first, u64 end) {
+  for (const StridedView *next = a->views; next < a->views + a->view_count; next++) {
+    const StridedView s = *next;
+#ifndef __CUDACC__
+    if (!s.tags && !s.items && s.shift == 0 && s.outer == s.size && s.pitch == s.size) {
+      char *place = (char *)place_of(&s, first), *item = (char *)s.label + (first - a->first) * s.size;
+      __builtin_memcpy(a->width ? place : item, a->width ? item : place, (end - first) * s.size);
+      continue;
+    }
+#endif
+    for (u64 position = first; position < end; position += MK_TEAM) {
+      if (!is_present(&s, position)) continue;
+      const u64 number = position - a->first;
+      char *place = (char *)place_of(&s, position), *item = (char *)s.label + (s.items ? s.items[number] : number) * s.pitch;
+      char *to = a->width ? place : item, *from = a->width ? item : place;
+      if (s.size == 4) *(u32 *)to = *(u32 *)from;
+      else if (s.size == 8) *(u64 *)to = *(u64 *)from;
+      else if (s.size == 2) *(u16 *)to = *(u16 *)from;
+      else *to = *from;
+    }
+  }
+}
+
 MK_REDUCTION(probe)
 MK_REDUCTION(count)
 MK_REDUCTION(tally)
@@ -236,3 +264,4 @@ MK_REDUCTION(compare)
 MK_REDUCTION(scan)
 MK_REDUCTION(nans)
 MK_REDUCTION(hash)
+MK_REDUCTION(pack)

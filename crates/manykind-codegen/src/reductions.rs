@@ -17,6 +17,8 @@ pub enum Reduction {
     Scan,
     Nans,
     Hash,
+    /// No reduction, but it needs the same views.
+    Pack,
 }
 
 /// Appends an entry for each [`Reduction`], in their order. Their file is always the same, so it is compiled once.
@@ -32,6 +34,7 @@ pub fn add_reductions(sources: &mut Sources, target: Target) {
         Reduction::Scan,
         Reduction::Nans,
         Reduction::Hash,
+        Reduction::Pack,
     ] {
         sources.entries.push(Entry {
             unit: sources.units.len(),

@@ -5,7 +5,7 @@ use std::{ffi::OsString, ops::Range, path::PathBuf, process::ExitCode};
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser};
 use libtest_mimic::Arguments;
-use manykind::Device;
+use manykind::{Communicator, Device};
 use manykind_conformance::{Suite, with_scratch_cache};
 
 /// Holds manykind to what rustc makes of a model.
@@ -25,6 +25,15 @@ enum Command {
         dir: PathBuf,
         #[command(flatten)]
         harness: Harness,
+    },
+    /// Under `mpiexec`: check that its processes together give what was recorded in DIR, or what one of them gives
+    Shared {
+        dir: PathBuf,
+        /// Only the models whose file names hold this
+        #[arg(default_value = "")]
+        filter: String,
+        #[arg(long, default_value = "cpu")]
+        device: Device,
     },
     /// Check that generated models give rustc's outcomes under every plan
     Generated {
@@ -63,7 +72,12 @@ fn main() -> Result<ExitCode> {
             Command::Record { dir, seeds } => {
                 return Suite::of_checkout()?.record(&dir, seeds).map(|()| ExitCode::SUCCESS);
             }
-            Command::From { dir, harness } => (Suite::of_recording(&dir)?.trials(), harness),
+            Command::From { dir, harness } => {
+                (Suite::of_recording(&dir)?.trials(std::env::current_exe()?), harness)
+            }
+            Command::Shared { dir, filter, device } => {
+                return shared(&Suite::of_recording(&dir)?, device, &filter);
+            }
             Command::Generated { seeds, device, no_shrink, harness } => {
                 device.probe()?;
                 (Suite::of_checkout()?.generated_trials(seeds, device, !no_shrink), harness)
@@ -73,6 +87,23 @@ fn main() -> Result<ExitCode> {
         let arguments = Arguments::from_iter(["conformance".into()].into_iter().chain(harness.args));
         Ok(libtest_mimic::run(&arguments, trials).exit_code())
     })
+}
+
+fn shared(suite: &Suite, device: Device, filter: &str) -> Result<ExitCode> {
+    let (communicator, mut passed, mut failed) = (Communicator::world()?, 0, 0);
+    let (is_first, size) = (communicator.rank() == 0, communicator.size());
+    suite.check_shared(&communicator, device, filter, |name, outcome| match outcome {
+        Err(error) if is_first => {
+            failed += 1;
+            println!("{name} FAILED: {error:#}");
+        }
+        _ => passed += 1,
+    })?;
+    if is_first {
+        println!("{passed} passed on {size} processes, and {failed} failed");
+    }
+    communicator.finish()?;
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn seeds(text: &str) -> Result<Range<u64>> {

@@ -29,6 +29,7 @@ pub mod files;
 mod load;
 mod map;
 mod picture;
+mod processes;
 #[doc(hidden)]
 pub mod saved;
 mod selection;
@@ -40,7 +41,9 @@ pub use anyhow::{Error, Result};
 pub use load::{Grid, load, read_field, read_settings};
 pub use map::{Legend, Map};
 pub use picture::{Range, Slice};
-pub use saved::{resume, save};
+#[doc(hidden)]
+pub use processes::{agree, led};
+pub use saved::{resume, resume_shared, save};
 #[doc(hidden)]
 pub use selection::{fields_or_all, names_or_all};
 #[doc(hidden)]

@@ -3,12 +3,13 @@
 mod align;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use manykind::{Array, Geometry, Model, Parameter, Scalar, Setup};
 
 use crate::Settings;
-use crate::files::{self, Raster, Wanted};
+use crate::files::{self, Parts, Raster, Wanted};
 use crate::map::Code;
 use crate::saved::PARAMETER_PREFIX;
 
@@ -19,6 +20,14 @@ pub fn load(mut setup: Setup, name: &str, path: impl AsRef<Path>) -> Result<Setu
     let (model, path) = (setup.model().clone(), path.as_ref());
     setup.input_files.extend(files::input("--load", path));
     let (shape, geometry) = setup.grid();
+    let rank = shape.zip(model.field(name).ok()).map(|(shape, field)| shape.len() + field.axes.len());
+    let parts = rank
+        .filter(|_| setup.is_shared())
+        .and_then(|rank| Parts::open(path, Wanted { names: &[name], rank: Some(rank), shape: None }));
+    // One that may have to be turned is read whole.
+    if let Some(parts) = parts.filter(|own| own.geometry.is_none() || geometry.is_none()) {
+        return setup.load_in_parts(name, Arc::new(parts)).with_context(|| cannot_load(path));
+    }
     let loads = match model.field(name) {
         Ok(_) => vec![(name.to_owned(), read_field(&model, (shape, geometry), name, path)?)],
         Err(_) => read_settings(&model, (shape, geometry), name, path)?,

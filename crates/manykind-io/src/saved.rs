@@ -1,18 +1,23 @@
 //! A run's state in a file: what `--out`, snapshots and checkpoints write, and `--resume` reads.
 
+use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::fs::File;
 use std::io::{BufReader, Seek, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use manykind::{Array, Checkpoint, Error, Field, Model, Setup, Simulation};
+use manykind::bindings::Rows;
+use manykind::{Array, Checkpoint, Communicator, Error, Field, Model, Setup, Simulation};
 
 use crate::files::{
-    Destination, Format, Layer, NpzReader, NpzWriter, ends_in, input, over_grid, write_nifti, write_tiff,
+    Destination, Format, Layer, NpzReader, NpzWriter, Parts, ends_in, input, write_nifti, write_tiff,
     write_vti,
 };
 use crate::selection::fields_under;
 use crate::watch::Files;
+use crate::{Report, led};
 
 /// Raise this when a reader of the old files would misread the new ones, and go on reading the old.
 const FORMAT_VERSION: u32 = 1;
@@ -57,11 +62,14 @@ pub fn check_extension(flag: &str, path: &Path, known: &[&str]) -> Result<()> {
 /// As `--out` and `--fields`. The file appears whole or not at all, and never over one of the simulation's input files.
 /// A run that has blown up is saved, and is then an error.
 pub fn save(path: impl AsRef<Path>, simulation: &mut Simulation, fields: Option<&[String]>) -> Result<()> {
-    let destination = Files::of(simulation).claim("`save`", path.as_ref(), EXTENSIONS, fields.is_none())?;
-    simulation.apply_changes()?;
-    check(path.as_ref(), simulation, fields)?;
-    let checked = simulation.check_unless_told();
-    write(&destination, simulation, fields).and(checked.map_err(Into::into))
+    led(simulation, &mut Report::default(), |simulation, _| {
+        let destination =
+            Files::of(simulation).claim("`save`", path.as_ref(), EXTENSIONS, fields.is_none())?;
+        simulation.apply_changes()?;
+        check(path.as_ref(), simulation, fields)?;
+        let checked = simulation.check_unless_told();
+        write(&destination, simulation, fields).and(checked.map_err(Into::into))
+    })
 }
 
 /// In the format that the name of the file asks for.
@@ -69,14 +77,15 @@ pub fn write(destination: &Destination, simulation: &Simulation, paths: Option<&
     let (format, placement) = (Format::of_output(destination.given()), simulation.placement());
     // A GeoTIFF would put a grid that has no map somewhere on Earth.
     let geometry = if format == Format::Tiff { simulation.geometry() } else { placement.as_ref() };
-    let fields = format.fields(simulation.model(), paths)?;
-    let arrays = || anyhow::Ok(Vec::from_iter(fields.iter().zip(simulation.read_all(&names(&fields))?)));
+    let mut fields = format.fields(simulation.model(), paths)?;
+    fields.retain(|field| format == Format::Npz || !field.axes.contains(&0));
     let layers = match format {
         Format::Npz => return write_npz(destination, simulation, &fields),
         Format::Vti => {
-            return destination.write(|file| write_vti(file, time_or_step(simulation), &arrays()?, geometry));
+            return destination
+                .write(|file| write_vti(file, time_or_step(simulation), simulation, &fields, geometry));
         }
-        _ => layers(arrays()?, &simulation.read("kind")?)?,
+        _ => layers(simulation, &fields)?,
     };
     let layers = Vec::from_iter(layers.iter().map(|(name, values)| Layer { name: name.clone(), values }));
     destination.write(|file| match format {
@@ -90,24 +99,28 @@ pub(crate) fn time_or_step(simulation: &Simulation) -> f64 {
 }
 
 /// Each component of each field, over the whole grid.
-fn layers(arrays: Vec<(&Field, Array)>, kinds: &Array) -> Result<Vec<(String, Array)>> {
-    let mut layers = Vec::new();
-    for (field, values) in arrays.into_iter().filter(|(field, _)| !field.axes.contains(&0)) {
-        let (bytes, components, size) =
-            (over_grid(field, &values, kinds.bytes()), field.components(), field.scalar.size());
-        for (place, name) in components.iter().enumerate() {
-            let own = bytes.chunks_exact(size).skip(place).step_by(components.len()).flatten().copied();
-            layers.push((name.clone(), Array::from_bytes(field.scalar, kinds.shape(), own.collect())?));
+fn layers(simulation: &Simulation, fields: &[Field]) -> Result<Vec<(String, Array)>> {
+    let mut all = Vec::from_iter(fields.iter().map(|field| vec![Vec::new(); field.components().len()]));
+    let Ok(()) = simulation.read_in_parts(&names(fields), true, |part| {
+        let (layers, size) = (&mut all[part.field], fields[part.field].scalar.size());
+        let components = layers.len();
+        for (place, layer) in layers.iter_mut().enumerate() {
+            layer.extend(part.bytes.chunks_exact(size).skip(place).step_by(components).flatten());
         }
-    }
-    Ok(layers)
+        Ok::<_, Infallible>(())
+    })?;
+    let layers = fields.iter().zip(all).flat_map(|(field, layers)| {
+        let named = field.components().into_iter().zip(layers);
+        named.map(|(name, bytes)| Ok((name, Array::from_bytes(field.scalar, simulation.shape(), bytes)?)))
+    });
+    layers.collect()
 }
 
 fn write_npz(destination: &Destination, simulation: &Simulation, fields: &[Field]) -> Result<()> {
     let model = simulation.model();
     destination.write(|file| {
         let mut archive = NpzWriter::new(file);
-        add_fields(&mut archive, simulation, &names(fields))?;
+        add_fields(&mut archive, simulation, fields)?;
         archive.add("@format", &Array::new(&[], &[FORMAT_VERSION])?)?;
         archive.add("@step", &Array::new(&[], &[simulation.steps_done()])?)?;
         simulation.time().map_or(Ok(()), |time| archive.add("@time", &Array::new(&[], &[time])?))?;
@@ -136,13 +149,20 @@ fn names(fields: &[Field]) -> Vec<&str> {
 fn add_fields(
     archive: &mut NpzWriter<impl Write + Seek>,
     simulation: &Simulation,
-    names: &[&str],
+    fields: &[Field],
 ) -> Result<()> {
-    match simulation.read_all(names) {
-        Err(Error::Device(_)) if names.len() > 1 => {
-            names.chunks(names.len().div_ceil(2)).try_for_each(|half| add_fields(archive, simulation, half))
+    let mut has_begun = false;
+    let added = simulation.read_in_parts(&names(fields), false, |part| {
+        let Field { name, scalar, .. } = &fields[part.field];
+        has_begun = true;
+        part.shape.map_or(Ok(()), |shape| archive.begin(name, *scalar, shape))?;
+        archive.extend(part.bytes)
+    });
+    match added {
+        Err(Error::Device(_)) if fields.len() > 1 && !has_begun => {
+            fields.chunks(fields.len().div_ceil(2)).try_for_each(|half| add_fields(archive, simulation, half))
         }
-        arrays => names.iter().zip(arrays?).try_for_each(|(name, values)| archive.add(name, &values)),
+        added => added?,
     }
 }
 
@@ -167,17 +187,32 @@ pub fn check(path: &Path, simulation: &Simulation, paths: Option<&[String]>) -> 
 
 /// As `--resume`: the run saved at `path`, and its step.
 pub fn resume(model: &Model, path: impl AsRef<Path>) -> Result<(Setup, u64)> {
+    resume_shared(model, path, &Communicator::default())
+}
+
+/// The same for processes that are to share the run. Each reads only its own rows.
+pub fn resume_shared(
+    model: &Model,
+    path: impl AsRef<Path>,
+    communicator: &Communicator,
+) -> Result<(Setup, u64)> {
     let restore = || {
-        let checkpoint = load(path.as_ref(), model)?;
+        let (setup, mut files) = (Setup::new(model).communicator(communicator), BTreeMap::new());
+        let checkpoint = load(path.as_ref(), model, setup.is_shared().then_some(&mut files))?;
         let step = checkpoint.step;
-        let mut setup = Setup::new(model).resume(checkpoint)?;
+        let mut setup = setup.resume_in_parts(checkpoint, files)?;
         setup.input_files.extend(input(RESUME, path.as_ref()));
         anyhow::Ok((setup, step))
     };
     restore().with_context(|| format!("cannot resume `{}`", path.as_ref().display()))
 }
 
-fn load(path: &Path, model: &Model) -> Result<Checkpoint> {
+/// With `files`, the fields go there, unread.
+fn load(
+    path: &Path,
+    model: &Model,
+    mut files: Option<&mut BTreeMap<String, Arc<dyn Rows>>>,
+) -> Result<Checkpoint> {
     let extension = path.extension().unwrap_or_default().display();
     ensure!(
         Format::of_output(path) == Format::Npz,
@@ -212,6 +247,12 @@ fn load(path: &Path, model: &Model) -> Result<Checkpoint> {
         } else if let Some(own) = name.strip_prefix(SET_UP_PREFIX) {
             checkpoint.set_up.insert(own.to_owned(), archive.array(&name)?);
         } else if model.field(&name).is_ok() {
+            if let Some(files) = &mut files
+                && let Some(parts) = Parts::in_archive(path, &mut archive, &name)
+            {
+                files.insert(name, Arc::new(parts));
+                continue;
+            }
             let values = archive.array(&name)?;
             checkpoint.fields.insert(name, values);
         }

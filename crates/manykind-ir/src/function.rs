@@ -195,6 +195,8 @@ pub enum Input {
     Tap(usize),
     /// In a [`crate::Tabulation`]: the value for which it computes a row.
     Abscissa,
+    /// In the work of [`crate::Hoisted`], once a program has been localised.
+    Slab(crate::SlabInput),
     /// After masking: whether the lane has an element to work on.
     Active,
 }

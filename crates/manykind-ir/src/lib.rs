@@ -22,6 +22,7 @@ mod philox;
 mod print;
 mod scalar;
 mod schema;
+mod slab;
 mod stencil;
 mod tabulation;
 mod total;
@@ -43,12 +44,13 @@ pub use long::{SHORT_ARRAY, carry_long_arrays};
 pub use maths::{MathFn, Routine};
 pub use model::*;
 pub use passes::{
-    Differences, Hoisted, Program, Rounding, classify, inline_late_routines, inline_routines, lower_geometry,
-    mask, optimise, specialise,
+    Differences, Hoisted, Localised, Program, Rounding, classify, inline_late_routines, inline_routines,
+    localise, lower_geometry, mask, optimise, specialise,
 };
 pub use print::print;
 pub use scalar::Scalar;
 pub use schema::{Argument, Declared, Schema, Type, Variant};
+pub use slab::{Depth, Footprint, Halo, Slab, SlabInput};
 pub use stencil::{LightStencils, Merged, Merging, Offset, Stencil, Tap, Word, stencil_axes};
 pub use tabulation::{MAX_TABULATED_ROWS, Tabulation};
 pub use total::{Total, TotalId, TotalKind};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use crate::function::handle;
-use crate::{Array, Control, FaultId, Function, HostFunction, LocalId, Scalar, Schema, Total, Value};
+use crate::{Array, Control, FaultId, Function, HostFunction, LocalId, Scalar, Schema, Slab, Total, Value};
 
 handle!(FieldId);
 handle!(ParamId);
@@ -274,6 +274,8 @@ pub struct Inputs {
     pub params: Vec<Array>,
     /// One for each of [`Model::columns`]. The columns of one table have the same number of rows.
     pub columns: Vec<Array>,
+    /// Only a localised program reads this.
+    pub slab: Slab,
 }
 
 impl Inputs {
@@ -283,6 +285,7 @@ impl Inputs {
             seed: 0,
             params: model.params.iter().map(|param| param.default.clone()).collect(),
             columns: model.columns.iter().map(|column| column.default.clone()).collect(),
+            slab: Slab::default(),
         }
     }
 

@@ -94,6 +94,19 @@ impl Total {
         }
     }
 
+    /// Adds all that `other` holds. Both have the words of one value or more.
+    pub fn merge(&self, words: &mut [u64], other: &[u64]) {
+        for (own, other) in words.chunks_mut(self.width()).zip(other.chunks(self.width())) {
+            if self.is_bins() {
+                exact_sum::add_carrying(own, 1, other[0] as i64);
+                own[1] = own[1].wrapping_add(other[1]);
+                continue;
+            }
+            let merge = if self.kind == TotalKind::Sum { u64::wrapping_add } else { u64::max };
+            own.iter_mut().zip(other).for_each(|(own, &other)| *own = merge(*own, other));
+        }
+    }
+
     /// The bits of the value whose words are first in `words`, unless it is an empty extreme. `Bins` give their quanta.
     pub fn read(&self, words: &[u64]) -> Option<u64> {
         let ty = self.leaf.ty;

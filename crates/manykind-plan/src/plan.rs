@@ -100,6 +100,8 @@ pub struct Problem {
     pub is_one_shot: bool,
     /// The number of elements, or of values in a table's column if that is more.
     pub largest: usize,
+    /// For a slab: the steps between exchanges of its halo.
+    pub exchange_steps: Option<u64>,
 }
 
 impl Problem {
@@ -125,7 +127,9 @@ impl Problem {
         let in_order = InOrder::new(dispatch, &Vec::from_iter((0..self.model.phases.len()).map(suits)));
         let mixed = Plan::all().filter(|plan| plan.layout == layout && in_order.is_some());
         let plans = Plan::all().chain(mixed.map(|plan| Plan { in_order, ..plan }));
-        plans.filter(|&plan| self.obstacle(plan).is_none()).collect()
+        let fits =
+            |plan: &Plan| self.exchange_steps.is_none_or(|steps| plan.steps_per_pass() as u64 <= steps);
+        plans.filter(|&plan| fits(&plan) && self.obstacle(plan).is_none()).collect()
     }
 
     /// Whether a warp that holds every kind would do little more work than a warp of one.
@@ -159,6 +163,9 @@ impl Problem {
             (Vtable, layout) if layout != Objects => "`virtual` needs the vtable pointers of `objects`",
             (branching, Objects) if branching != Vtable => {
                 "only `virtual` has a use for the vtable pointers of `objects`"
+            }
+            (_, Objects) if self.exchange_steps.is_some() && self.kinds_change() => {
+                "kinds change, and a vtable pointer cannot follow one from another process"
             }
             (_, Union) if is_cpu && method.has_vectors() => {
                 "the CPU's vectors would have to gather every field of a union"

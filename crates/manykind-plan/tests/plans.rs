@@ -13,7 +13,15 @@ const ELEMENTS: usize = 1 << 22;
 fn problem(source: &str, target: Target) -> Problem {
     let model = Arc::new(manykind_front::compile(source).unwrap());
     let program = Arc::new(Program::new(&model, Rounding { fuse: true, ..Rounding::default() }));
-    Problem { model, program, target, limits: Limits::NONE, is_one_shot: false, largest: ELEMENTS }
+    Problem {
+        model,
+        program,
+        target,
+        limits: Limits::NONE,
+        is_one_shot: false,
+        largest: ELEMENTS,
+        exchange_steps: None,
+    }
 }
 
 /// Eleven kinds, each with `steps` divisions.

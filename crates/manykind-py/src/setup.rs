@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::Context;
-use manykind::{Device, Error, Geometry};
+use manykind::{Communicator, Device, Error, Geometry};
 use manykind_cli::bindings::bench_json;
 use manykind_io::{Legend, Map, names_or_all};
 use pyo3::prelude::*;
@@ -45,6 +45,8 @@ struct Options<'py> {
     math: Option<String>,
     threads: Option<usize>,
     expected_steps: Option<u64>,
+    /// For Fortran.
+    comm: Option<i32>,
 }
 
 fn parse<T: FromStr<Err = Error>>(text: Option<String>) -> PyResult<Option<T>> {
@@ -54,19 +56,56 @@ fn parse<T: FromStr<Err = Error>>(text: Option<String>) -> PyResult<Option<T>> {
 #[pymethods]
 impl Setup {
     #[new]
+    #[allow(unsafe_code)]
     fn new(py: Python, model: &Model, options: Options) -> PyResult<Self> {
+        // SAFETY: python/manykind has just taken the handle from a communicator of mpi4py, which it holds.
+        let join = |handle| unsafe { Communicator::from_fortran(handle) };
+        let handle = options.comm;
+        let communicator = py.detach(|| handle.map(join).transpose()).map_err(exception)?.unwrap_or_default();
+        let own = Self::on(py, model, options, &communicator);
+        let failure = own.as_ref().map(drop).map_err(|cause| Error::Input(cause.value(py).to_string()));
+        let agreed = py.detach(|| communicator.agree(failure));
+        own.and_then(|own| agreed.map(|()| own).map_err(exception))
+    }
+
+    fn start(&self, py: Python) -> PyResult<Simulation> {
+        Ok(Simulation::new(self.model.clone(), self.run(py, manykind::Setup::start)?))
+    }
+
+    fn one_shot(&self) -> OneShot {
+        OneShot::new(self.model.clone(), self.setup.clone(), self.device)
+    }
+
+    /// As JSON.
+    fn bench(&self, py: Python, plans: Vec<String>, steps: u64) -> PyResult<String> {
+        let plans =
+            plans.iter().map(|plan| plan.parse()).collect::<Result<Vec<_>, Error>>().map_err(exception)?;
+        Ok(bench_json(&self.run(py, move |setup| setup.bench(&plans, steps, drop))?).to_string())
+    }
+
+    /// As JSON, as text and as a page.
+    fn explain(&self, py: Python, steps: u64, arch: Option<String>) -> PyResult<(String, String, String)> {
+        self.run(py, move |setup| {
+            let explanation = setup.explain(steps, arch.as_deref())?;
+            Ok((explanation.to_json(), explanation.to_string(), explanation.to_html()))
+        })
+    }
+}
+
+impl Setup {
+    fn on(py: Python, model: &Model, options: Options, communicator: &Communicator) -> PyResult<Self> {
         use manykind::Setup;
         let Options { resume, map_file, labels, legend, spacing, shape, .. } = &options;
         let (model, labels) =
             (model.0.clone(), labels.as_ref().map(|own| from_numpy("labels", own)).transpose()?);
         let begin = || {
             let setup = match resume {
-                Some(path) => manykind_io::resume(&model, path)?.0,
-                None => Setup::new(&model),
+                Some(path) => manykind_io::resume_shared(&model, path, communicator)?.0,
+                None => Setup::new(&model).communicator(communicator),
             };
             let legend = legend.as_deref().map(Legend::parse_or_read).transpose()?;
             let setup = match (map_file, labels) {
-                (Some(path), _) => Map::read(path, &model, legend.as_ref())?.apply(setup)?,
+                (Some(path), _) => Map::load(setup, path, legend.as_ref())?,
                 (None, Some(codes)) => Map::new(codes, &model, legend.as_ref())
                     .and_then(|map| map.apply(setup))
                     .context("cannot use `labels`")?,
@@ -109,31 +148,6 @@ impl Setup {
         Ok(Self { model, setup, device })
     }
 
-    fn start(&self, py: Python) -> PyResult<Simulation> {
-        Ok(Simulation::new(self.model.clone(), self.run(py, manykind::Setup::start)?))
-    }
-
-    fn one_shot(&self) -> OneShot {
-        OneShot::new(self.model.clone(), self.setup.clone(), self.device)
-    }
-
-    /// As JSON.
-    fn bench(&self, py: Python, plans: Vec<String>, steps: u64) -> PyResult<String> {
-        let plans =
-            plans.iter().map(|plan| plan.parse()).collect::<Result<Vec<_>, Error>>().map_err(exception)?;
-        Ok(bench_json(&self.run(py, move |setup| setup.bench(&plans, steps, drop))?).to_string())
-    }
-
-    /// As JSON, as text and as a page.
-    fn explain(&self, py: Python, steps: u64, arch: Option<String>) -> PyResult<(String, String, String)> {
-        self.run(py, move |setup| {
-            let explanation = setup.explain(steps, arch.as_deref())?;
-            Ok((explanation.to_json(), explanation.to_string(), explanation.to_html()))
-        })
-    }
-}
-
-impl Setup {
     fn run<T: Send + 'static>(
         &self,
         py: Python,

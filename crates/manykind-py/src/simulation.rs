@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use manykind::{Geometry, Model};
 use manykind_cli::bindings::Batches;
 use manykind_io::Grid;
+use manykind_io::watch::Host;
 use pyo3::prelude::*;
 
 use crate::arrays::to_numpy;
@@ -45,8 +46,15 @@ impl Simulation {
     /// Ctrl-C is heard between batches, so it leaves the state after a whole step.
     fn step(&self, py: Python, mut steps: u64) -> PyResult<()> {
         loop {
-            let done = self.running.with(py, |(simulation, batches)| batches.advance(simulation, steps))?;
-            steps -= done.map_err(exception)?;
+            let batch = |(simulation, batches): &mut (manykind::Simulation, Batches)| {
+                let (done, mut caller) =
+                    (batches.advance(simulation, steps).map_err(exception)?, Caller::new(batches));
+                let signal = simulation
+                    .any_signal(caller.signal())
+                    .map(|own| own.into_iter().for_each(|own| caller.hear(own)));
+                caller.finish(signal.map_err(Into::into)).map(|_| done)
+            };
+            steps -= self.running.with(py, batch)??;
             if steps == 0 {
                 return self.with(py, manykind::Simulation::end_call)?.map_err(exception);
             }
@@ -59,7 +67,8 @@ impl Simulation {
         let run = |(simulation, batches): &mut (_, Batches)| {
             let mut caller = Caller::new(batches);
             let outcome = manykind_io::watch::run_in(simulation, steps, &options, &mut caller);
-            caller.finish(outcome)
+            let report = caller.finish(outcome)?.shared(simulation).map_err(exception)?;
+            Ok((report.rows, report.notes))
         };
         self.running.with(py, run)?
     }

@@ -8,9 +8,13 @@ use manykind::{Error, Simulation};
 use manykind_cli::bindings::Batches;
 use manykind_io::watch::Host;
 use manykind_io::{Options, Report};
+use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 
 use crate::errors::{exception, input};
+
+/// It stands for whichever signal's handler has raised an exception.
+const SIGINT: i32 = 2;
 
 /// Texts are as after the command's flags.
 #[derive(FromPyObject)]
@@ -80,9 +84,8 @@ impl<'a> Caller<'a> {
         Self { batches, report: Report::default(), raised: None }
     }
 
-    pub fn finish(self, outcome: anyhow::Result<()>) -> PyResult<(String, Vec<String>)> {
-        self.raised.map_or_else(|| outcome.map_err(exception), Err)?;
-        Ok((self.report.rows, self.report.notes))
+    pub fn finish(self, outcome: anyhow::Result<()>) -> PyResult<Report> {
+        self.raised.map_or_else(|| outcome.map_err(exception), Err).map(|()| self.report)
     }
 }
 
@@ -99,8 +102,12 @@ impl Host for Caller<'_> {
         self.batches.advance(simulation, limit - simulation.steps_done()).map(drop)
     }
 
-    fn is_interrupted(&mut self) -> bool {
-        self.raised = Python::attach(|py| py.check_signals()).err();
-        self.raised.is_some()
+    fn signal(&mut self) -> Option<i32> {
+        self.raised = self.raised.take().or_else(|| Python::attach(|py| py.check_signals()).err());
+        self.raised.as_ref().map(|_| SIGINT)
+    }
+
+    fn hear(&mut self, _: i32) {
+        self.raised.get_or_insert_with(|| PyKeyboardInterrupt::new_err("another process was interrupted"));
     }
 }

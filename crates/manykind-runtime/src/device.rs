@@ -88,6 +88,10 @@ pub trait Device: Send + Sync {
     fn gpu(&self) -> Option<usize>;
     fn free_memory(&self) -> Result<usize>;
     fn allocate(&self, bytes: usize, fill: u8) -> Result<Box<dyn Memory>>;
+    /// Memory that its kernels can use, and the host too.
+    fn allocate_shared(&self, bytes: usize) -> Result<Box<dyn Memory>> {
+        self.allocate(bytes, 0)
+    }
     fn load(&self, sources: &Sources) -> Result<Box<dyn Kernels>>;
 
     /// Copies between its memory and the host's, or within either. It may return before the copy is done.

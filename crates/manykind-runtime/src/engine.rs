@@ -1,23 +1,26 @@
 //! A state on a device, and the code that steps it.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use std::time::Instant;
 
 use manykind_codegen::Command;
-use manykind_ir::{Array, FieldId, Inputs, Tabulation};
+use manykind_ir::{Array, FieldId, Inputs, Part, Slot, Tabulation};
 use manykind_plan::{Buffer, Config, Job, KindStats, Schedule, Work};
 
 use crate::device::{Device, Memory, Operation, Recording};
 use crate::reductions::{self, Reductions, StateAt};
 use crate::resources::{Pass, Resources};
+use crate::view::{StridedView, Window};
 use crate::{Code, Error, Result, fields};
 
 /// A faulted run wastes at most this many recordings before the host looks.
 const RECORDINGS_PER_WAIT: u64 = 256;
 
-/// Its number of steps, whether it starts after an odd number of passes, and the reductions that it holds.
-type RecordingKey = (u64, bool, Option<u64>);
+/// Its number of steps, whether it starts after an odd number of passes, the reductions that it holds, and the first
+/// command that it runs. One of no steps ends at the next pause.
+type RecordingKey = (u64, bool, Option<u64>, usize);
 
 pub struct Engine {
     // Dropped in this order: a recording waits for its launches, before their memory goes.
@@ -27,6 +30,10 @@ pub struct Engine {
     pub(crate) resources: Resources,
     pub(crate) device: Arc<dyn Device>,
     passes_run: u64,
+    /// The commands of the next step that [`Engine::run_before`] has run.
+    commands_run: usize,
+    /// In a slab: the elements that are not halo, and the first one's index in the grid.
+    pub(crate) own: Option<(Window, usize)>,
 }
 
 /// A copy of the state, on the device.
@@ -45,6 +52,8 @@ impl Engine {
             resources,
             device,
             passes_run: 0,
+            commands_run: 0,
+            own: None,
         }
     }
 
@@ -113,7 +122,49 @@ impl Engine {
                 self.resources.wait()?;
             }
         }
+        self.commands_run = 0;
         self.resources.wait()
+    }
+
+    /// Starts the step with this number, up to a part of it or else to its end. Further calls go on from there, and
+    /// then [`Engine::step_watched`] must finish that one step.
+    pub(crate) fn run_before(&mut self, step: u64, part: Option<Part>) -> Result<()> {
+        let starts = |command: &Command| match (command, part) {
+            (Command::Launch(Work::Pass, _), Some(Part::Phase(_))) => true,
+            (&Command::Launch(Work::Phase(own), _), _) => part == Some(Part::Phase(own)),
+            (&Command::Launch(Work::Control(own), _), _) => part == Some(Part::Control(own)),
+            _ => false,
+        };
+        let Self { code, resources, recordings, .. } = self;
+        let end = code.plan.step.iter().position(starts).unwrap_or(code.plan.step.len());
+        let (commands, key) =
+            (&code.plan.step[self.commands_run..end], (0, self.passes_run % 2 == 1, None, self.commands_run));
+        if commands.is_empty() {
+            return Ok(());
+        }
+        resources.ignore_stop(&code.config, false)?;
+        resources.set_step(step)?;
+        match recordings.entry(key) {
+            Entry::Occupied(_) => resources.swap(commands),
+            Entry::Vacant(new) => {
+                new.insert((code.kernels.record(resources.bind(commands, Pass::FIRST))?, 0));
+            }
+        }
+        self.commands_run = end;
+        // SAFETY: as in `replay`.
+        unsafe { recordings[&key].0.replay() }
+    }
+
+    /// Where the elements that it does not merely copy have `slot`.
+    pub(crate) fn own_views(&self, slot: Slot) -> Vec<StridedView> {
+        let views = StridedView::all_of(&self.code.config, self.stats(), slot).into_iter();
+        views.filter_map(|view| self.own.as_ref().map_or(Some(view), |own| view.within(&own.0))).collect()
+    }
+
+    /// Its own index for an element of the grid, if it has the element.
+    pub(crate) fn own_element(&self, element: usize) -> Option<usize> {
+        let Some((Window { elements, .. }, first)) = &self.own else { return Some(element) };
+        elements.clone().nth(element.checked_sub(*first)?)
     }
 
     pub(crate) fn forget_recordings(&mut self) {
@@ -122,7 +173,7 @@ impl Engine {
 
     fn replay(&mut self, steps: u64, due: Option<u64>) -> Result<()> {
         // Two passes put every buffer back, so the parity tells which are current.
-        let key = (steps, self.passes_run % 2 == 1, due);
+        let key = (steps, self.passes_run % 2 == 1, due, self.commands_run);
         if !self.recordings.contains_key(&key) {
             let recorded = self.record(steps, due)?;
             self.recordings.insert(key, recorded);
@@ -132,7 +183,7 @@ impl Engine {
         // recordings are dropped whenever any memory is replaced. Reads and writes wait for launches.
         unsafe { recording.replay() }?;
         if passes % 2 == 1 {
-            self.resources.swap(&self.code.plan.step);
+            self.resources.swap(&self.code.plan.step[self.commands_run..]);
         }
         self.passes_run += passes;
         Ok(())
@@ -150,7 +201,7 @@ impl Engine {
             (done, passes) = (done + length, passes + 1);
         }
         if passes % 2 == 1 {
-            self.resources.swap(&self.code.plan.step);
+            self.resources.swap(&self.code.plan.step[self.commands_run..]);
         }
         outcome.and_then(|()| Ok((self.code.kernels.record(operations)?, passes)))
     }
@@ -163,7 +214,7 @@ impl Engine {
             let (end, is_last) = (pass.step_offset + steps, steps == pass.steps);
             let is_sampled = due.is_some_and(|due| due >> (end - 1) & 1 == 1);
             if is_last {
-                operations.extend(resources.bind(&code.plan.step, pass));
+                operations.extend(resources.bind(&code.plan.step[self.commands_run..], pass));
             } else if is_sampled {
                 let partial = Pass { steps, picks: reductions.picks(), ..pass };
                 operations.extend(resources.bind(code.plan.partial.as_slice(), partial));

@@ -76,9 +76,10 @@ impl Engine {
 
     /// Takes the words of each total in turn.
     pub(crate) fn set_totals(&mut self, totals: &[Vec<u64>]) -> Result<()> {
-        totals.iter().enumerate().try_for_each(|(number, words)| {
-            let start = self.words_of(TotalId::new(number)).start;
-            self.resources.write(Buffer::Totals, 8 * start, bytemuck::cast_slice(words))
-        })
+        totals.iter().enumerate().try_for_each(|(number, words)| self.set_total(TotalId::new(number), words))
+    }
+
+    pub(crate) fn set_total(&mut self, id: TotalId, words: &[u64]) -> Result<()> {
+        self.resources.write(Buffer::Totals, 8 * self.words_of(id).start, bytemuck::cast_slice(words))
     }
 }

@@ -12,10 +12,12 @@ mod engine;
 mod fields;
 mod globals;
 mod host;
+mod mpi;
 mod one_shot;
 mod planner;
 mod reductions;
 mod resources;
+mod slabs;
 mod start;
 mod timing;
 mod view;
@@ -27,9 +29,11 @@ pub use cuda::{Cuda, Nvrtc, cuda_headers, cuda_programs, disassemble, keeping_co
 pub use device::{Device, Memory};
 pub use engine::Engine;
 pub use host::require_host_memory;
+pub use mpi::Processes;
 pub use one_shot::{Choice, OneShotEngine, Use};
-pub use planner::Planner;
+pub use planner::{Planned, Planner};
 pub use reductions::{Interpreted, Measure, NotFinite, NotFiniteCount, Query, Sample, State, Subject, Value};
+pub use slabs::{Block, Costs, Division, Slabs, Splitting};
 pub use start::{Start, find_kinds};
 pub use timing::Stopwatch;
 

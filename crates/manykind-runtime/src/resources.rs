@@ -176,11 +176,13 @@ impl Resources {
             let value = |expr| self.evaluate(expr, pass);
             operations.push(match command {
                 Command::Launch(_, launches) => {
-                    Operation::Launch(Vec::from_iter(launches.iter().map(|launch| Launch {
+                    let bound = launches.iter().map(|launch| Launch {
                         entry: launch.entry,
                         words: launch.arguments.iter().map(value).collect(),
                         count: value(&launch.threads) as usize,
-                    })))
+                    });
+                    // A slab may lack a kind or a probe that its code provides for, and CUDA refuses an empty grid.
+                    Operation::Launch(bound.filter(|launch| launch.count > 0).collect())
                 }
                 Command::Fill { buffer, byte, bytes } => Operation::Fill {
                     address: self.address(*buffer),

@@ -1,5 +1,7 @@
 //! Where one slot of every element lies in a region, as a start and two strides.
 
+use std::ops::Range;
+
 use manykind_ir::{Scalar, Slot};
 use manykind_plan::{Buffer, Config, KindStats};
 
@@ -14,9 +16,31 @@ pub struct StridedView {
     pub ty: Scalar,
     /// The kind whose pool it is in. Without one, a position is an element of the grid.
     pub pool: Option<usize>,
+    /// It has the positions from `first` up to this.
     pub positions: usize,
+    pub first: usize,
     /// In the grid, the kind whose elements have the slot here, unless all do.
     pub only: Option<usize>,
+}
+
+/// Some elements that follow each other in the grid.
+#[derive(Clone, Debug)]
+pub struct Window {
+    pub elements: Range<usize>,
+    /// For each kind, which of its elements they are.
+    pub ranks: Vec<Range<usize>>,
+}
+
+impl Window {
+    /// `map` has each element's kind.
+    pub fn new(map: &[u8], kinds: usize, elements: Range<usize>) -> Self {
+        let [before, within] =
+            [0..elements.start, elements.clone()].map(|own| KindStats::of(&map[own], kinds).counts);
+        Self {
+            elements,
+            ranks: before.iter().zip(within).map(|(&first, count)| first..first + count).collect(),
+        }
+    }
 }
 
 impl StridedView {
@@ -39,6 +63,7 @@ impl StridedView {
                 ty: model.slot_type(slot),
                 pool: region.pool,
                 positions,
+                first: 0,
                 only: (!is_common && region.pool.is_none()).then_some(kind),
             };
             debug_assert_eq!(view.locate(positions), region.locate(address, positions, positions));
@@ -48,9 +73,26 @@ impl StridedView {
         owners.map(of_kind).filter(|view| view.positions > 0).collect()
     }
 
+    /// Only its part of `window`.
+    pub fn within(self, window: &Window) -> Option<Self> {
+        let range = self.pool.map_or(&window.elements, |kind| &window.ranks[kind]);
+        (!range.is_empty()).then_some(Self { first: range.start, positions: range.end, ..self })
+    }
+
     /// One value, at this offset in a buffer.
     pub fn single((buffer, start): (Buffer, usize), ty: Scalar) -> Self {
-        Self { buffer, start, shift: 0, outer: 0, inner: 0, ty, pool: None, positions: 1, only: None }
+        Self {
+            buffer,
+            start,
+            shift: 0,
+            outer: 0,
+            inner: 0,
+            ty,
+            pool: None,
+            positions: 1,
+            first: 0,
+            only: None,
+        }
     }
 
     /// The kinds, which every layout keeps in grid order.

@@ -18,8 +18,15 @@ fn check(len: usize) {
         Arc::new(manykind_front::compile(&format!("pub enum C {{ A([f32; {len}]), B }} {step}")).unwrap());
     let program = Arc::new(Program::new(&model, Rounding { own_routines: true, ..Rounding::default() }));
     let inputs = Inputs::defaults(&model, vec![4]);
-    let problem =
-        Problem { model, program, target: Target::Cpu, limits: Limits::NONE, is_one_shot: false, largest: 4 };
+    let problem = Problem {
+        model,
+        program,
+        target: Target::Cpu,
+        limits: Limits::NONE,
+        is_one_shot: false,
+        largest: 4,
+        exchange_steps: None,
+    };
     let start = Start::new(Arc::new(Cpu::open(None).unwrap()), problem, inputs, Some(&[0, 1, 0, 0])).unwrap();
     let digest = |plan: &str, values: [f32; 3]| {
         let code = start.compile(Config::new(&start.problem, plan.parse().unwrap())).unwrap();

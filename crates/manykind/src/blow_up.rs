@@ -10,6 +10,7 @@ use manykind_ir::{FieldId, Function, Inputs, Memory, Op, Stmt, TotalId, Value, p
 use manykind_runtime::{NotFiniteCount, State};
 
 use crate::parameters::Setting;
+use crate::processes::Share;
 use crate::{Array, BlewUp, Error, Model};
 
 /// A check reads each field once, so it costs less than a step. It is made about once in this many steps of an
@@ -24,7 +25,7 @@ struct Guarded {
     field: FieldId,
     /// What `init`, a load or a write has put there.
     allowed: NotFiniteCount,
-    /// For each element, whether it had any then. Empty if none had.
+    /// For each element of this process, whether it had any then. Empty if none had.
     had_some: Vec<bool>,
     /// Whether a phase stores an infinite constant in it.
     may_be_infinite: bool,
@@ -38,7 +39,7 @@ impl Guarded {
 
 pub(crate) struct Guard {
     model: Model,
-    shape: Vec<usize>,
+    share: Share,
     fields: Vec<Guarded>,
     /// Each with the NaNs that it started with. Infinity is a usual start of a search, so it is no fault in these.
     settings: Vec<(Setting, u64)>,
@@ -55,7 +56,7 @@ pub(crate) struct Guard {
 
 impl Guard {
     /// It guards the floats that a step writes, apart from `exempt`. `take_settings` and `take_state` must follow.
-    pub fn new(model: &Model, shape: &[usize], exempt: &BTreeSet<String>, every: Option<NonZeroU64>) -> Self {
+    pub fn new(model: &Model, share: &Share, exempt: &BTreeSet<String>, every: Option<NonZeroU64>) -> Self {
         let ir = model.ir();
         let is_guarded =
             |leaf: &manykind_ir::Leaf| !ir.allows_nan && leaf.ty.is_float() && !exempt.contains(&leaf.name);
@@ -68,11 +69,11 @@ impl Guard {
             had_some: Vec::new(),
             may_be_infinite: infinite.contains(&field),
         };
-        let elements = shape.iter().product::<usize>() as u64;
+        let elements = share.shape.iter().product::<usize>() as u64;
         let usual = (ELEMENT_STEPS / elements.max(1)).next_power_of_two().clamp(INTERVALS.0, INTERVALS.1);
         Self {
             model: model.clone(),
-            shape: shape.to_vec(),
+            share: share.clone(),
             fields: model
                 .written()
                 .iter()
@@ -111,10 +112,15 @@ impl Guard {
         Ok(())
     }
 
-    /// Allows what has just been written to `field`.
+    /// Allows what has just been written to this process's rows of `field`.
     pub fn take_field(&mut self, state: &mut dyn State, field: FieldId, values: &Array) -> Result<(), Error> {
         let place = self.fields.iter().position(|guarded| guarded.field == field);
-        place.map_or(Ok(()), |place| self.allow(place, state, NotFiniteCount::of(values)))
+        place.map_or(Ok(()), |place| self.allow(place, state, self.count(values)?))
+    }
+
+    /// With those of the other processes.
+    fn count(&self, own: &Array) -> Result<NotFiniteCount, Error> {
+        Ok(self.share.processes().reduce(NotFiniteCount::of(own), NotFiniteCount::and)?)
     }
 
     fn allow(&mut self, place: usize, state: &dyn State, count: NotFiniteCount) -> Result<(), Error> {
@@ -184,12 +190,9 @@ impl Guard {
     ) -> Result<(), Error> {
         let is_unchecked = self.passed != Some(now) && !self.has_told();
         let guarded = self.fields.iter().find(|guarded| is_unchecked && guarded.field == field);
-        match guarded.map(|guarded| (guarded, NotFiniteCount::of(values))) {
-            Some((guarded, count)) if guarded.is_spoilt(count) => {
-                Err(self.report(state, guarded, count, now))
-            }
-            _ => Ok(()),
-        }
+        let Some(guarded) = guarded else { return Ok(()) };
+        let count = self.count(values)?;
+        if guarded.is_spoilt(count) { Err(self.report(state, guarded, count, now)) } else { Ok(()) }
     }
 
     /// The first parameter or total with new NaNs: which of the two it is, its name, and how many it has.
@@ -236,18 +239,26 @@ impl Guard {
         Ok((kinds.iter().map(has_some).collect(), kinds))
     }
 
+    /// The first element that has become spoilt, or else that was so already, and its kind.
+    fn first_new(&self, state: &dyn State, guarded: &Guarded) -> Result<(usize, u8), Error> {
+        let ((has_some, kinds), first) = (self.find(state, guarded.field)?, self.share.first_element());
+        let spoilt = (0..kinds.len()).filter(|&element| has_some[element]);
+        let own = spoilt
+            .map(|element| (guarded.had_some.get(element) == Some(&true), first + element, kinds[element]))
+            .min();
+        let found = self.share.processes().reduce(own, |a, b| a.into_iter().chain(b).min())?;
+        Ok(found.map_or((0, 0), |(_, element, kind)| (element, kind)))
+    }
+
     fn report(&self, state: &dyn State, guarded: &Guarded, count: NotFiniteCount, now: u64) -> Error {
-        let (has_some, kinds) = match self.find(state, guarded.field) {
+        let (element, kind) = match self.first_new(state, guarded) {
             Ok(found) => found,
             Err(cause) => return cause,
         };
         self.has_told.store(true, Ordering::Relaxed);
-        let all = (0..kinds.len()).filter(|&element| has_some[element]);
-        let mut fresh = all.clone().filter(|&element| guarded.had_some.get(element) != Some(&true));
-        let element = fresh.next().or_else(|| all.clone().next()).unwrap_or(0);
         let (field, kind) = (
             self.model.ir().field(guarded.field).leaf.name.clone(),
-            self.model.kinds()[usize::from(kinds[element])].clone(),
+            self.model.kinds()[usize::from(kind)].clone(),
         );
         let when = self.when(now);
         let allowed = match guarded.allowed.all {
@@ -257,7 +268,7 @@ impl Guard {
         let message = format!(
             "the run blew up {when}: `{field}` holds {}{allowed}. The first new one is at element {element} {:?}, of kind `{kind}`",
             in_words(count),
-            position(&self.shape, element)
+            position(&self.share.shape, element)
         );
         let (nans, infinities, was_finite) = (count.nans, count.all - count.nans, guarded.allowed.all == 0);
         Error::BlewUp(Box::new(BlewUp {

@@ -1,12 +1,15 @@
 //! All that a run needs to go on, on any device and under any plan.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
-use manykind_ir::{Builder, FieldId, Function, Input, Inputs, Scalar, Stmt};
+use manykind_ir::{Builder, FieldId, Function, Input, Inputs, Leaf, Scalar, Stmt};
 use manykind_runtime::NotFiniteCount;
 
 use crate::parameters::{Changes, Init, Setting};
+use crate::processes::{Request, Share};
+use crate::rows::{Labels, Rows, Values};
 use crate::{Array, Error, Geometry, Math, Model, Setup, Simulation, fields, parameters};
 
 const LABELS: &str = "labels";
@@ -49,6 +52,7 @@ impl Checkpoint {
 impl Simulation {
     /// Copies the whole state to the host.
     pub fn checkpoint(&self) -> Result<Checkpoint, Error> {
+        let _call = self.call(|| Request::Other(0))?;
         let (model, checked) = (self.model(), self.checked_changes()?);
         let mut checkpoint =
             Checkpoint::new(model.fingerprint(), self.steps_done(), self.seed(), self.math());
@@ -69,11 +73,21 @@ impl Simulation {
     /// See [`Checkpoint::set_up`].
     #[doc(hidden)]
     pub fn set_up(&self) -> Result<BTreeMap<String, Array>, Error> {
+        let _call = self.call(|| Request::SetUp)?;
         self.set_up_with(&self.changes)
     }
 
     fn set_up_with(&self, changes: &Changes) -> Result<BTreeMap<String, Array>, Error> {
-        let labels = self.init_checks.labels.iter().map(|labels| (LABELS.to_owned(), Array::clone(labels)));
+        let joined = |own: &Arc<Array>| {
+            Ok::<_, Error>(Array::from_bytes(
+                own.scalar(),
+                self.shape(),
+                self.share.joined(own.bytes().to_vec(), !self.role.is_led)?,
+            ))
+        };
+        // A process that only follows gets none.
+        let labels = self.init_checks.labels.as_ref().map(joined).transpose()?.and_then(Result::ok);
+        let labels = labels.into_iter().map(|labels| (LABELS.to_owned(), labels));
         let counts = self.guard.to_save().map(|(field, count)| {
             let name = &self.model().ir().field(field).leaf.name;
             (format!("{NOT_FINITE}{name}"), Array::from_bits(Scalar::U64, &[2], [count.nans, count.all]))
@@ -101,7 +115,17 @@ impl Setup {
     /// Goes on from a checkpoint of the same model, in place of a map and `init`.
     ///
     /// It sets the seed, the maths mode and every parameter, and later calls override them.
-    pub fn resume(mut self, mut checkpoint: Checkpoint) -> Result<Self, Error> {
+    pub fn resume(self, checkpoint: Checkpoint) -> Result<Self, Error> {
+        self.resume_in_parts(checkpoint, BTreeMap::new())
+    }
+
+    /// The same, where `files` give fields that the checkpoint lacks.
+    #[doc(hidden)]
+    pub fn resume_in_parts(
+        mut self,
+        mut checkpoint: Checkpoint,
+        mut files: BTreeMap<String, Arc<dyn Rows>>,
+    ) -> Result<Self, Error> {
         self.resumed = None;
         let model = self.model.restoring();
         model.check_fingerprint(&checkpoint.fingerprint)?;
@@ -120,13 +144,24 @@ impl Setup {
         }
         setup.changes.check_tables(&model, &setup.inputs)?;
         let leaves: Vec<_> = model.ir().fields.iter().map(|field| &field.leaf).collect();
-        let kinds = parameters::conform(leaves[0], take(&mut checkpoint.fields, "field", "kind")?)?;
+        let mut field = |name: &str| match files.remove(name) {
+            Some(file) => Ok(Values::InParts(file)),
+            None => take(&mut checkpoint.fields, "field", name).map(Values::from),
+        };
+        let kinds = match field("kind")? {
+            Values::Whole(kinds) => parameters::conform(leaves[0], Arc::unwrap_or_clone(kinds))?.into(),
+            Values::InParts(file) => Values::InParts(Arc::new(SavedKinds(file, leaves[0].clone()))),
+        };
         let (mut restored, mut not_finite) = (Vec::new(), BTreeMap::new());
         for leaf in &leaves[1..] {
-            let values = take(&mut checkpoint.fields, "field", &leaf.name)?;
-            let (id, values) =
-                fields::conform(&model, kinds.shape(), &leaf.name, values, || Ok(kinds.bytes().to_vec()))?;
-            restored.push((id, Arc::new(values)));
+            let (id, mut values) = (model.field_id(&leaf.name)?, field(&leaf.name)?);
+            if let (Values::Whole(kinds), Values::Whole(_)) = (&kinds, &values) {
+                let share = Share::whole(kinds.shape());
+                values = fields::conform(&model, &share, &leaf.name, values, || Ok(kinds.bytes().to_vec()))?
+                    .1
+                    .into();
+            }
+            restored.push((id, values));
             let count = checkpoint.set_up.get(&format!("{NOT_FINITE}{}", leaf.name));
             match count.map(Array::to_vec).transpose()?.as_deref() {
                 Some(&[nans, all]) if nans <= all => not_finite.extend([(id, NotFiniteCount { nans, all })]),
@@ -136,7 +171,10 @@ impl Setup {
                 None => {}
             }
         }
-        setup = setup.map(&kinds)?;
+        setup = match &kinds {
+            Values::Whole(kinds) => setup.map(kinds),
+            Values::InParts(file) => setup.map_in_parts(file.clone()),
+        }?;
         setup.geometry = Geometry::from_arrays(&checkpoint.set_up)?;
         let labels = checkpoint.set_up.remove(LABELS).map(Arc::new);
         if labels.as_ref().is_some_and(|labels| labels.shape() != kinds.shape()) {
@@ -164,11 +202,29 @@ impl Setup {
     }
 }
 
+/// Refuses a number that is no kind's.
+struct SavedKinds(Arc<dyn Rows>, Leaf);
+
+impl Rows for SavedKinds {
+    fn shape(&self) -> &[usize] {
+        self.0.shape()
+    }
+
+    fn read(&self, rows: Range<usize>) -> Result<Array, Error> {
+        parameters::conform(&self.1, self.0.read(rows)?)
+    }
+
+    fn verify(&self) -> Result<(), Error> {
+        self.0.verify()
+    }
+}
+
 /// What a checkpoint leaves in a [`Setup`], beside its kinds as the map.
 #[derive(Clone)]
 pub(crate) struct Resumed {
     pub step: u64,
-    pub fields: Vec<(FieldId, Arc<Array>)>,
+    /// Those that are whole have been checked.
+    pub fields: Vec<(FieldId, Values)>,
     /// As they were saved, but for what control functions have changed.
     pub inputs: Inputs,
     /// The words of each.
@@ -177,7 +233,7 @@ pub(crate) struct Resumed {
     pub stopped: Option<(usize, Inputs)>,
     pub labels: Option<Arc<Array>>,
     pub not_finite: BTreeMap<FieldId, NotFiniteCount>,
-    pub expected_map: Option<Arc<Vec<u32>>>,
+    pub expected_map: Option<Labels>,
 }
 
 /// An `init` that takes each label for the kind, and leaves the fields at zero. The model's own might fault on them.

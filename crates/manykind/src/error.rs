@@ -1,9 +1,10 @@
 //! What can go wrong.
 
 use manykind_front::nearest;
+use serde::{Deserialize, Serialize};
 
 /// Displays as a whole message. Those about the model's text are in rustc's style, with the line and a caret.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Error {
     #[error("{}", .0.rendered)]
@@ -26,7 +27,7 @@ pub enum Error {
 }
 
 /// The model is not valid Rust, or is outside the model language.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ModelError {
     pub message: String,
@@ -42,7 +43,7 @@ pub struct ModelError {
 }
 
 /// The model stopped the run. Of several faults, this is the one with the lowest step, phase and element.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Fault {
     pub message: String,
@@ -60,7 +61,7 @@ pub struct Fault {
 
 /// What [`crate::Simulation::require_finite`] has found: of the first step with NaN or infinity, the lowest element,
 /// and its first such field.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct NotFinite {
     /// The steps completed before the one that gave the value; `None` if it was there when the check began.
@@ -77,7 +78,7 @@ pub struct NotFinite {
 
 /// A field holds more NaNs or infinities than `init`, loads and writes have put there, or a parameter or a total has
 /// become NaN. The state can still be read.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct BlewUp {
     pub field: String,

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use manykind_ir::{FieldId, Inputs, Interpreter};
-use manykind_runtime::{find_kinds, require_host_memory};
+use manykind_runtime::{Division, Splitting, find_kinds, require_host_memory};
 
+use crate::processes::Share;
 use crate::setup::Opened;
 use crate::{Array, Error, Math, Model, Scalar};
 
@@ -15,6 +16,8 @@ pub(crate) struct InitChecks {
     pub math: Math,
     /// `None` is the interpreter.
     pub device: Option<Opened>,
+    /// All labels and kinds here are those of its rows.
+    pub share: Share,
     /// The map, if the assertions need it and the kinds do not tell it.
     pub labels: Option<Arc<Array>>,
 }
@@ -23,20 +26,25 @@ impl InitChecks {
     /// Keeps the map in the narrowest integer type, if the assertions need it. `kinds` are those after `init`.
     pub fn keep(
         &mut self,
-        shape: &[usize],
-        labels: &[u32],
+        labels: impl FnOnce() -> Result<Option<Arc<Vec<u32>>>, Error>,
         kinds: impl FnOnce() -> Result<Vec<u8>, Error>,
     ) -> Result<(), Error> {
         let reads = self.model.reads();
         if reads.by_checks.is_empty() || !reads.checks_see_map {
             return Ok(());
         }
-        if self.model.changes_kinds() || !are_kinds(labels, &kinds()?) {
-            let most = i128::from(labels.iter().copied().max().unwrap_or(0));
+        let Some(labels) = self.share.communicator.agree(labels())? else { return Ok(()) };
+        if self.model.changes_kinds() || !self.share.all(are_kinds(&labels, &kinds()?))? {
+            let most = i128::from(
+                self.share.processes().reduce(labels.iter().copied().max().unwrap_or(0), u32::max)?,
+            );
             let ty =
                 [Scalar::U8, Scalar::U16].into_iter().find(|ty| most <= ty.range().1).unwrap_or(Scalar::U32);
-            require_host_memory(labels.len() * ty.size())?;
-            self.labels = Some(Array::from_bits(ty, shape, labels.iter().map(|&label| label.into())).into());
+            self.require_memory(labels.len() * ty.size())?;
+            self.labels = Some(
+                Array::from_bits(ty, &self.share.own_shape(), labels.iter().map(|&label| label.into()))
+                    .into(),
+            );
         }
         Ok(())
     }
@@ -66,21 +74,21 @@ impl InitChecks {
     /// Fails if a run that now has `kinds` cannot have started from `labels`.
     pub fn check_map(&self, saved: &Inputs, labels: &[u32], kinds: &[u8]) -> Result<(), Error> {
         let is_same = match &self.labels {
-            _ if are_kinds(labels, kinds) => true,
+            _ if self.share.all(are_kinds(labels, kinds))? => true,
             Some(kept) => kept.to_vec::<u32>()? == labels,
             None => self.model.changes_kinds() || self.run(saved, Some(labels)).is_ok_and(|own| own == kinds),
         };
         let refusal = "the saved run has other kinds than this map gives, and a resumed run keeps its own\n  = help: leave the map out; or start afresh on it, and load the saved fields";
-        if is_same { Ok(()) } else { Err(Error::Input(refusal.to_owned())) }
+        if self.share.all(is_same)? { Ok(()) } else { Err(Error::Input(refusal.to_owned())) }
     }
 
     /// If no map was kept, either there was none or the labels were the kinds. The right case is the one that gives the run's kinds.
     fn map_behind(&self, inputs: &Inputs, kinds: &[u8], changed: &str) -> Result<Option<Vec<u32>>, Error> {
-        require_host_memory(4 * kinds.len())?;
+        self.require_memory(4 * kinds.len())?;
         let mut passing = None;
         for labels in [None, Some(kinds.iter().map(|&kind| kind.into()).collect::<Vec<u32>>())] {
             match self.run(inputs, labels.as_deref()) {
-                Ok(own) if own == kinds => return Ok(labels),
+                Ok(own) if self.share.all(own == kinds)? => return Ok(labels),
                 Ok(_) => passing = passing.or(Some(labels)),
                 Err(Error::Fault(_)) => {}
                 Err(other) => return Err(other),
@@ -93,6 +101,10 @@ impl InitChecks {
         })
     }
 
+    fn require_memory(&self, bytes: usize) -> Result<(), Error> {
+        self.share.communicator.agree(require_host_memory(bytes).map_err(Error::from))
+    }
+
     /// The kinds that `init` gives.
     fn run(&self, inputs: &Inputs, labels: Option<&[u32]>) -> Result<Vec<u8>, Error> {
         let model = self.model.only_init();
@@ -100,7 +112,20 @@ impl InitChecks {
             Some(device) => {
                 let problem = model.problem_for(self.math, device.target(), inputs);
                 let problem = manykind_plan::Problem { limits: device.limits(), ..problem };
-                find_kinds(&**device, &problem, inputs, labels)
+                if self.share.is_whole() {
+                    find_kinds(&**device, &problem, inputs, labels)
+                } else {
+                    let division =
+                        Division::new(self.share.processes(), &problem, inputs, Splitting::default());
+                    let whole = labels
+                        .filter(|_| division.reads_any_label)
+                        .map(|own| self.share.joined(bytemuck::cast_slice(own).to_vec(), true));
+                    let whole = whole
+                        .transpose()?
+                        .map(|bytes| Array::from_flat_bytes(Scalar::U32, bytes).to_vec())
+                        .transpose()?;
+                    division.find_kinds(&**device, self.share.rows.clone(), whole.as_deref().or(labels))
+                }
             }
             None => Interpreter::new(model.ir().clone(), inputs, labels)
                 .map(|interpreter| interpreter.read(FieldId::KIND).into_bytes())

@@ -43,7 +43,7 @@ pub fn about_codes<T: Ord>(codes: impl Iterator<Item = T>, show: impl Fn(&T) -> 
 }
 
 /// Adds that to a fault of `init`, unless the fault is plainly about a parameter.
-pub fn explain_fault(mut error: Error, model: &Model, labels: &[u32]) -> Error {
+pub fn explain_fault(mut error: Error, model: &Model, labels: impl Iterator<Item = u32>) -> Error {
     if let Error::Fault(fault) = &mut error
         && fault.step.is_none()
         && model.reads_labels()
@@ -51,8 +51,8 @@ pub fn explain_fault(mut error: Error, model: &Model, labels: &[u32]) -> Error {
         let words = Vec::from_iter(fault.message.split(|c: char| !c.is_alphanumeric() && c != '_'));
         let is_named = |name: &str| name.split('.').next().is_some_and(|head| words.contains(&head));
         if words.contains(&"label") || !parameters::names(model.ir()).into_iter().any(is_named) {
-            fault.rendered = fault.rendered.trim_end().to_owned()
-                + &about_codes(labels.iter().copied(), u32::to_string).concat();
+            fault.rendered =
+                fault.rendered.trim_end().to_owned() + &about_codes(labels, u32::to_string).concat();
         }
     }
     error

@@ -38,8 +38,12 @@ mod one_shot;
 mod options;
 mod parameters;
 pub mod prelude;
+mod processes;
+mod reading;
+mod rows;
 mod setup;
 mod simulation;
+mod start;
 mod totals;
 mod typed;
 mod watching;
@@ -55,6 +59,7 @@ pub use manykind_runtime::{Measure, Sample, Value};
 pub use model::{Field, Model, Parameter};
 pub use one_shot::{Call, OneShot};
 pub use options::{Device, Math, Plan, Stage};
+pub use processes::{Communicator, Workload};
 pub use setup::Setup;
 pub use simulation::Simulation;
 pub use totals::Total;
@@ -88,9 +93,11 @@ struct Manual;
 #[doc(hidden)]
 pub mod bindings {
     pub use crate::labels::about_codes;
+    pub use crate::processes::Part;
+    pub use crate::rows::{Rows, bands};
     pub use crate::watching::item_name;
     pub use manykind_ir::position;
     pub use manykind_runtime::{
-        BorrowedArray, OnGpu, keeping_context, require_host_memory, use_python_packages,
+        BorrowedArray, OnGpu, Splitting, keeping_context, require_host_memory, use_python_packages,
     };
 }

@@ -272,6 +272,7 @@ impl Model {
             limits: manykind_plan::Limits::NONE,
             is_one_shot: false,
             largest,
+            exchange_steps: None,
         }
     }
 

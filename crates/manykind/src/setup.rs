@@ -1,25 +1,26 @@
-//! Everything that is settled before a run, and the pipeline that starts it.
+//! Everything that is settled before a run.
 
 use std::collections::BTreeSet;
 use std::num::NonZeroU64;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use manykind_ir::{FieldId, Inputs, Interpreter};
 use manykind_plan::{Config, Problem, Target, Tuning};
-use manykind_runtime::{Interpreted, Planner, Start, require_host_memory};
+use manykind_runtime::{Interpreted, Planned, Planner, Splitting, Start, require_host_memory};
 
-use crate::blow_up::Guard;
 use crate::checkpoint::Resumed;
 use crate::clock::keep_time;
 use crate::error::unknown;
-use crate::init_checks::{InitChecks, are_kinds};
+use crate::init_checks::are_kinds;
 use crate::labels::explain_fault;
-use crate::options::INTERPRETER;
 use crate::parameters::{self, Changes, Init, compiled};
-use crate::simulation::{Compiled, Runner, Simulation};
-use crate::{Array, Device, Error, Geometry, Math, Model, Plan, fields};
+use crate::processes::Share;
+use crate::rows::{Labels, Rows, Values};
+use crate::simulation::Runner;
+use crate::{Array, Communicator, Device, Error, Geometry, Math, Model, Plan, fields};
 
 /// Fault records have room for indices below this.
 const MAX_ELEMENTS: usize = 1 << 42;
@@ -37,22 +38,23 @@ pub struct Setup {
     pub(crate) changes: Changes,
     /// Whether `init` runs. It does not in a resumed run or a one-shot call.
     pub(crate) init: Init,
-    nan_allowed: BTreeSet<String>,
-    check_every: Option<NonZeroU64>,
-    /// The map's shape and labels.
-    map: Option<(Vec<usize>, Arc<Vec<u32>>)>,
+    pub(crate) nan_allowed: BTreeSet<String>,
+    pub(crate) check_every: Option<NonZeroU64>,
+    pub(crate) map: Option<Labels>,
     pub(crate) shape: Option<Vec<usize>>,
     pub(crate) geometry: Option<Geometry>,
-    pub(crate) fields: Vec<(String, Array)>,
+    pub(crate) fields: Vec<(String, Values)>,
     pub(crate) resumed: Option<Resumed>,
     pub(crate) device: Option<Device>,
     pub(crate) plan: Option<Plan>,
     pub(crate) expected_steps: Option<u64>,
     pub(crate) math: Math,
     threads: Option<usize>,
-    poison: bool,
+    pub(crate) poison: bool,
     tuning: Option<usize>,
-    gpu: usize,
+    gpu: Option<usize>,
+    pub(crate) communicator: Communicator,
+    pub(crate) splitting: Splitting,
     interrupt: Option<Arc<AtomicBool>>,
     /// The files that `manykind-io` has read for this run, and so must not overwrite, each with its flag.
     #[doc(hidden)]
@@ -81,7 +83,9 @@ impl Setup {
             threads: None,
             poison: false,
             tuning: None,
-            gpu: 0,
+            gpu: None,
+            communicator: Communicator::default(),
+            splitting: Splitting::default(),
             interrupt: None,
             input_files: BTreeSet::new(),
         }
@@ -93,27 +97,35 @@ impl Setup {
 
     /// Gives the grid its shape, and each element its label: a whole number from 0 to 2^32 - 1, of any type.
     pub fn map(self, labels: &Array) -> Result<Self, Error> {
+        self.with_map(Labels::new(labels)?)
+    }
+
+    #[doc(hidden)]
+    pub fn map_in_parts(self, file: Arc<dyn Rows>) -> Result<Self, Error> {
+        self.with_map(Labels::InParts(file))
+    }
+
+    fn with_map(self, labels: Labels) -> Result<Self, Error> {
         if self.resumed.is_some() {
             return Err(Error::Input(
                 "a resumed run takes its kinds from the checkpoint, not a map".to_owned(),
             ));
         }
-        Ok(Self { map: Some((labels.shape().to_vec(), whole_labels(labels)?.into())), ..self })
+        Ok(Self { map: Some(labels), ..self })
     }
 
     /// The grid's shape and geometry, as far as they have been given.
     pub fn grid(&self) -> (Option<&[usize]>, Option<&Geometry>) {
-        let of_map = self.map.as_ref().map(|map| &map.0[..]);
+        let of_map = self.map.as_ref().map(Labels::shape);
         (of_map.or(self.shape.as_deref()).or(self.model.shape()), self.geometry.as_ref())
     }
 
-    /// For a resumed run: refuses to start unless the saved run can have started from this map.
+    /// For a resumed run: refuses to start unless the saved run can have started from the map of `other`.
     #[doc(hidden)]
-    pub fn expect_map(mut self, labels: &Array) -> Result<Self, Error> {
-        if let Some(resumed) = &mut self.resumed {
-            resumed.expected_map = Some(whole_labels(labels)?.into());
-        }
-        Ok(self.shape(labels.shape()))
+    pub fn expect_map_of(mut self, other: Self) -> Self {
+        let Some((resumed, labels)) = self.resumed.as_mut().zip(other.map) else { return self };
+        let shape = resumed.expected_map.insert(labels).shape().to_vec();
+        self.shape(&shape)
     }
 
     /// Lets these fields, parameters or totals gain NaNs and infinities, which otherwise end the run with [`Error::BlewUp`].
@@ -190,7 +202,7 @@ impl Setup {
             ))),
             (true, false) => self.set(name, value),
             (false, true) => {
-                self.fields.push((name.to_owned(), value));
+                self.fields.push((name.to_owned(), value.into()));
                 Ok(self)
             }
             (false, false) => {
@@ -198,6 +210,15 @@ impl Setup {
                 Err(unknown("field or parameter", name, &fields.chain(settings).collect::<Vec<_>>()))
             }
         }
+    }
+
+    /// The same for a field that stays in its file.
+    #[doc(hidden)]
+    pub fn load_in_parts(self, name: &str, file: Arc<dyn Rows>) -> Result<Self, Error> {
+        let mut setup =
+            self.model.field(name).and_then(|field| self.load(name, Array::zeros(field.scalar, &[0])))?;
+        setup.fields.last_mut().into_iter().for_each(|last| last.1 = Values::InParts(file.clone()));
+        Ok(setup)
     }
 
     /// Fills all storage with NaN before `init`, so that a read of unused storage shows.
@@ -215,7 +236,7 @@ impl Setup {
     /// Runs on the CUDA device with this ordinal.
     #[doc(hidden)]
     pub fn gpu(self, ordinal: usize) -> Self {
-        Self { device: Some(Device::Cuda), gpu: ordinal, ..self }
+        Self { device: Some(Device::Cuda), gpu: Some(ordinal), ..self }
     }
 
     /// Once `flag` is set, whatever was started from this fails at its next compilation or batch of steps.
@@ -224,49 +245,21 @@ impl Setup {
         Self { interrupt: Some(flag), ..self }
     }
 
-    /// Chooses a device and a plan, compiles, allocates and runs `init`.
-    pub fn start(mut self) -> Result<Simulation, Error> {
-        self.check()?;
-        self.fill_in();
-        let mut notes = Vec::new();
-        let (device, opened) = self.open_device(&mut notes)?;
-        let description =
-            opened.as_ref().map_or_else(|| INTERPRETER.to_owned(), |opened| opened.description());
-        let mut checks =
-            InitChecks { model: self.model.clone(), math: self.math, device: opened.clone(), labels: None };
-        if let Some(resumed) = &self.resumed {
-            let kinds =
-                || Ok(self.labels().unwrap_or_default().iter().map(|&kind| kind as u8).collect::<Vec<_>>());
-            checks.labels = resumed.labels.clone();
-            if let Some(labels) = &resumed.expected_map {
-                checks.check_map(&resumed.inputs, labels, &kinds()?)?;
-            }
-            checks.recheck([&resumed.inputs, &*self.changes.at_start(&self.model, &self.inputs)?], kinds)?;
-        }
-        let mut runner = match opened {
-            Some(opened) => self.compiled(&self.survey(opened)?)?,
-            None => self.interpreter()?,
-        };
-        if let Some(labels) = self.labels().filter(|_| self.resumed.is_none()) {
-            checks.keep(&self.inputs.shape, labels, || runner.kinds())?;
-        }
-        let guard = self.guard(&mut runner)?;
-        Ok(Simulation::new(self, runner, (checks, guard), (device, description), notes))
+    /// Shares the run among these processes, which must all have been given the same set-up. Only [`Setup::start`] heeds this.
+    pub fn communicator(self, communicator: &Communicator) -> Self {
+        Self { communicator: communicator.clone(), ..self }
     }
 
-    fn guard(&self, runner: &mut Runner) -> Result<Guard, Error> {
-        let mut guard = Guard::new(&self.model, &self.inputs.shape, &self.nan_allowed, self.check_every);
-        let saved = |field| {
-            let is_loaded = self.fields.iter().any(|load| load.0 == self.model.ir().field(field).leaf.name);
-            self.resumed.as_ref().filter(|_| !is_loaded)?.not_finite.get(&field).copied()
-        };
-        guard.take_settings(&*self.changes.at_start(&self.model, &self.inputs)?);
-        guard.take_state(
-            runner.state_mut(),
-            self.resumed.as_ref().map_or(0, |resumed| resumed.step),
-            saved,
-        )?;
-        Ok(guard)
+    /// Whether it is better given files than whole arrays.
+    #[doc(hidden)]
+    pub fn is_shared(&self) -> bool {
+        self.communicator.size() > 1
+    }
+
+    /// Splits a small grid as a large one would be.
+    #[doc(hidden)]
+    pub fn splitting(self, splitting: Splitting) -> Self {
+        Self { splitting, ..self }
     }
 
     pub(crate) fn apply_changes(&mut self) -> Result<(), Error> {
@@ -281,9 +274,31 @@ impl Setup {
     }
 
     /// Settles the shape and the parameters, and refuses what cannot run anywhere.
-    pub(crate) fn check(&mut self) -> Result<(), Error> {
+    pub(crate) fn settle(&mut self) -> Result<(), Error> {
         self.inputs.shape = self.checked_shape()?;
         self.apply_changes()
+    }
+
+    /// The same for work that this process does alone, on the whole map.
+    pub(crate) fn check(&mut self) -> Result<(), Error> {
+        self.communicator = Communicator::default();
+        self.settle()?;
+        self.files_in_parts().try_for_each(|file| file.verify())?;
+        let whole = self.labels_of(std::slice::from_ref(&(0..self.inputs.shape[0])))?;
+        self.map = whole.map(|labels| Labels::Whole(self.inputs.shape.clone(), labels));
+        Ok(())
+    }
+
+    pub(crate) fn labels_of(&self, runs: &[Range<usize>]) -> Result<Option<Arc<Vec<u32>>>, Error> {
+        self.map.as_ref().map(|map| map.read(runs)).transpose()
+    }
+
+    pub(crate) fn files_in_parts(&self) -> impl Iterator<Item = &Arc<dyn Rows>> {
+        let restored = self.resumed.iter().flat_map(|resumed| &resumed.fields).map(|own| &own.1);
+        let fields = restored.chain(self.fields.iter().map(|own| &own.1));
+        let map =
+            self.map.iter().filter_map(|own| if let Labels::InParts(file) = own { Some(file) } else { None });
+        map.chain(fields.filter_map(|own| if let Values::InParts(file) = own { Some(file) } else { None }))
     }
 
     /// Makes constants of the compiled parameters. Headers and one-shot calls do not, so that they can take any later.
@@ -305,50 +320,71 @@ impl Setup {
         self.plan.map_or(Ok(()), |plan| problem.check(plan.0))?;
         let mut start =
             Start::new(device, problem, self.inputs.clone(), self.labels()).map_err(self.describer())?;
-        self.refuse_ignored_map(&start.map)?;
-        (start.loads, start.poison) = (self.loads(&start.map)?, self.poison);
+        let share = Share::whole(&self.inputs.shape);
+        self.refuse_ignored_map(&share, self.labels(), &start.map)?;
+        (start.loads, start.poison) = (self.loads(&share, &start.map)?, self.poison);
         start.totals = self.resumed.as_ref().map_or_else(Vec::new, |resumed| resumed.totals.clone());
         Ok(start)
     }
 
-    pub(crate) fn planner(&self, device: &Opened) -> Planner {
-        let expected = self.expected_steps.or(self.model.steps()).unwrap_or(0);
-        let constants = self.filled_in.as_ref().map(|own| compiled::values(own.ir(), &self.inputs));
-        Planner::new(&**device, &format!("{} {constants:?} {}", self.math, self.model.source()), expected)
+    pub(crate) fn steps_ahead(&self) -> u64 {
+        self.expected_steps.or(self.model.steps()).unwrap_or(0)
     }
 
-    fn compiled(&self, start: &Start) -> Result<Runner, Error> {
-        let mut planner = self.planner(&start.device);
-        let engine = match self.plan {
-            Some(Plan(plan)) => {
-                let mut config = Config::new(&start.problem, plan);
-                self.tuning.into_iter().for_each(|choice| Tuning::vary(&mut config, &start.stats, choice));
-                start.compile(config).and_then(|code| start.engine(code))
-            }
-            None => planner.start(start),
+    pub(crate) fn planner(&self, device: &Opened) -> Planner {
+        self.planner_for(device, "", self.steps_ahead())
+    }
+
+    fn planner_for(&self, device: &Opened, context: &str, steps: u64) -> Planner {
+        let constants = self.filled_in.as_ref().map(|own| compiled::values(own.ir(), &self.inputs));
+        Planner::new(
+            &**device,
+            &format!("{context}{} {constants:?} {}", self.math, self.model.source()),
+            steps,
+        )
+    }
+
+    /// `context` is whatever else the choice of a plan depends on.
+    pub(crate) fn planned(
+        &self,
+        start: &Start,
+        context: &str,
+        may_time: bool,
+    ) -> manykind_runtime::Result<Planned> {
+        let Some(Plan(plan)) = self.plan else {
+            let mut planner =
+                self.planner_for(&start.device, context, if may_time { self.steps_ahead() } else { 0 });
+            return Ok(Planned { engine: planner.start(start)?, planner: may_time.then_some(planner) });
         };
-        let engine = engine.map_err(self.describer())?;
-        Ok(Runner::Compiled(Box::new(Compiled { engine, planner: self.plan.is_none().then_some(planner) })))
+        let mut config = Config::new(&start.problem, plan);
+        self.tuning.into_iter().for_each(|choice| Tuning::vary(&mut config, &start.stats, choice));
+        Ok(Planned { engine: start.engine(start.compile(config)?)?, planner: None })
     }
 
     pub(crate) fn describer(&self) -> impl Fn(manykind_runtime::Error) -> Error {
         |cause| {
             let error = self.model.describe(cause, &self.inputs.shape);
-            match self.labels().filter(|_| self.resumed.is_none()) {
-                Some(labels) => explain_fault(error, &self.model, labels),
+            match self.map.as_ref().filter(|_| self.resumed.is_none()) {
+                Some(labels) => explain_fault(error, &self.model, labels.each()),
                 None => error,
             }
         }
     }
 
+    /// After [`Setup::check`].
     fn labels(&self) -> Option<&[u32]> {
-        self.map.as_ref().map(|map| &map.1[..])
+        if let Some(Labels::Whole(_, labels)) = &self.map { Some(labels) } else { None }
     }
 
     /// A map of zeros gives only a shape, and one that agrees with the kinds has lost nothing.
-    fn refuse_ignored_map(&self, kinds: &[u8]) -> Result<(), Error> {
-        let says_more = |labels: &[u32]| labels.iter().any(|&label| label != 0) && !are_kinds(labels, kinds);
-        if self.model.reads_labels() || !self.labels().is_some_and(says_more) {
+    pub(crate) fn refuse_ignored_map(
+        &self,
+        share: &Share,
+        labels: Option<&[u32]>,
+        kinds: &[u8],
+    ) -> Result<(), Error> {
+        let Some(labels) = labels.filter(|_| !self.model.reads_labels()) else { return Ok(()) };
+        if share.all(labels.iter().all(|&label| label == 0))? || share.all(are_kinds(labels, kinds))? {
             return Ok(());
         }
         Err(Error::Input(
@@ -357,14 +393,18 @@ impl Setup {
         ))
     }
 
-    fn loads(&self, kinds: &[u8]) -> Result<Vec<(FieldId, Arc<Array>)>, Error> {
-        let load = |(name, values): &(String, Array)| {
-            require_host_memory(values.bytes().len())?;
-            fields::conform(&self.model, &self.inputs.shape, name, values.clone(), || Ok(kinds.to_vec()))
+    /// For the rows of `share`, which have these kinds.
+    pub(crate) fn loads(&self, share: &Share, kinds: &[u8]) -> Result<Vec<(FieldId, Arc<Array>)>, Error> {
+        let load = |name: &str, values: &Values| {
+            fields::conform(&self.model, share, name, values.clone(), || Ok(kinds.to_vec()))
                 .map(|(field, values)| (field, Arc::new(values)))
         };
-        let restored = self.resumed.iter().flat_map(|resumed| &resumed.fields).cloned();
-        restored.map(Ok).chain(self.fields.iter().map(load)).collect()
+        let restore = |(field, values): &(FieldId, Values)| match values {
+            Values::Whole(values) if share.is_whole() => Ok((*field, values.clone())),
+            _ => load(&self.model.ir().field(*field).leaf.name, values),
+        };
+        let restored = self.resumed.iter().flat_map(|resumed| &resumed.fields).map(restore);
+        restored.chain(self.fields.iter().map(|(name, values)| load(name, values))).collect()
     }
 
     /// Whether it has been given anything that only `init` or a stored state could use.
@@ -376,7 +416,14 @@ impl Setup {
         if self.threads.is_some_and(|threads| !(1..=MAX_THREADS).contains(&threads)) {
             return Err(Error::Input(format!("the number of threads must be from 1 to {MAX_THREADS}")));
         }
-        let open = |device: Device| device.open(self.threads, self.gpu, self.interrupt.clone());
+        let processes = &self.communicator.0;
+        let open = |device: Device| {
+            device.open(
+                self.threads.or(processes.threads),
+                self.gpu.unwrap_or(processes.rank_on_host),
+                self.interrupt.clone(),
+            )
+        };
         if let Some(device) = self.device {
             let opened = open(device)
                 .map_err(|cause| Error::Device(format!("cannot use the device `{device}`: {cause}")))?;
@@ -391,7 +438,7 @@ impl Setup {
         Ok((Device::Reference, None))
     }
 
-    fn interpreter(&self) -> Result<Runner, Error> {
+    pub(crate) fn interpreter(&self) -> Result<Runner, Error> {
         if let Some(plan) = self.plan {
             return Err(Error::Input(format!(
                 "the plan `{plan}` cannot be used: the interpreter has no plans"
@@ -404,8 +451,9 @@ impl Setup {
         let mut interpreter =
             interpreter.map_err(manykind_runtime::Error::Fault).map_err(self.describer())?;
         let kinds = interpreter.read(FieldId::KIND);
-        self.refuse_ignored_map(kinds.bytes())?;
-        for (field, values) in self.loads(kinds.bytes())? {
+        let share = Share::whole(&self.inputs.shape);
+        self.refuse_ignored_map(&share, self.labels(), kinds.bytes())?;
+        for (field, values) in self.loads(&share, kinds.bytes())? {
             interpreter.write(field, &values);
         }
         self.resumed.iter().for_each(|resumed| interpreter.totals.clone_from(&resumed.totals));
@@ -419,11 +467,14 @@ impl Setup {
     fn checked_shape(&self) -> Result<Vec<usize>, Error> {
         let (what, shape) =
             match (&self.map, self.shape.as_deref().or(self.model.shape().filter(|_| self.map.is_none()))) {
-                (Some(map), Some(shape)) if map.0 != shape => {
+                (Some(map), Some(shape)) if map.shape() != shape => {
                     let what = if self.resumed.is_some() { "saved run" } else { "map" };
-                    return Err(Error::Input(format!("the {what} has the shape {:?}, not {shape:?}", map.0)));
+                    return Err(Error::Input(format!(
+                        "the {what} has the shape {:?}, not {shape:?}",
+                        map.shape()
+                    )));
                 }
-                (Some(map), _) => ("map", &map.0[..]),
+                (Some(map), _) => ("map", map.shape()),
                 (None, Some(shape)) => ("shape", shape),
                 (None, None) => {
                     return Err(Error::Input(
@@ -449,9 +500,4 @@ impl Setup {
         };
         Err(Error::Input(format!("the {what} {shape:?} {problem}")))
     }
-}
-
-fn whole_labels(map: &Array) -> Result<Vec<u32>, Error> {
-    require_host_memory(map.len().saturating_mul(size_of::<u32>()))?;
-    map.to_vec().map_err(|cause| Error::Input(format!("a map's labels are whole numbers from 0: {cause}")))
 }

@@ -6,17 +6,19 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use manykind_ir::{FieldId, Inputs, Part};
-use manykind_runtime::{Engine, Interpreted, Planner, State, require_host_memory};
+use manykind_runtime::{Interpreted, Planned, Slabs, State};
 
 use crate::blow_up::Guard;
 use crate::clock::keep_time;
 use crate::init_checks::InitChecks;
 use crate::parameters::{Changes, Init, Setting, compiled};
+use crate::processes::{Request, Role, Share, digest};
 use crate::{Array, Device, Error, Geometry, Math, Model, Plan, Setup, fields};
 
 pub(crate) enum Runner {
     Reference(Box<Interpreted>),
-    Compiled(Box<Compiled>),
+    Compiled(Box<Planned>),
+    Split(Box<Slabs>),
 }
 
 impl Runner {
@@ -24,9 +26,11 @@ impl Runner {
         match self {
             Self::Reference(interpreted) => &**interpreted,
             Self::Compiled(compiled) => &compiled.engine,
+            Self::Split(slabs) => &**slabs,
         }
     }
 
+    /// Those of this process's rows.
     pub fn kinds(&self) -> Result<Vec<u8>, Error> {
         Ok(self.state().read_fields(&[FieldId::KIND])?.remove(0).into_bytes())
     }
@@ -35,35 +39,35 @@ impl Runner {
         match self {
             Self::Reference(interpreted) => &mut **interpreted,
             Self::Compiled(compiled) => &mut compiled.engine,
+            Self::Split(slabs) => &mut **slabs,
         }
     }
-}
 
-pub(crate) struct Compiled {
-    pub engine: Engine,
-    /// Unless the user has forced a plan.
-    pub planner: Option<Planner>,
-}
+    fn planned(&self) -> Option<&Planned> {
+        match self {
+            Self::Reference(_) => None,
+            Self::Compiled(compiled) => Some(compiled),
+            Self::Split(slabs) => Some(slabs.middle()),
+        }
+    }
 
-impl Compiled {
     /// It says whether the plan was chosen again.
-    pub fn step(&mut self, first: u64, steps: u64) -> manykind_runtime::Result<bool> {
-        match &mut self.planner {
-            Some(planner) => planner.step(&mut self.engine, first, steps),
-            None => self.engine.step_watched(first, steps).map(|()| false),
+    fn step(&mut self, first: u64, steps: u64) -> manykind_runtime::Result<bool> {
+        match self {
+            Self::Reference(interpreted) => interpreted.step(first, steps).map(|()| false),
+            Self::Compiled(compiled) => compiled.step(first, steps),
+            Self::Split(slabs) => slabs.step(first, steps),
         }
-    }
-
-    pub fn plan(&self) -> Plan {
-        Plan(self.engine.code().config.plan)
     }
 
     fn notes(&self, chose: &str) -> Vec<String> {
-        let by_lane: Vec<String> = self.engine.code().by_lane.iter().map(ToString::to_string).collect();
+        let Some(Planned { engine, planner }) = self.planned() else { return Vec::new() };
+        let by_lane: Vec<String> = engine.code().by_lane.iter().map(ToString::to_string).collect();
         let by_lane = (!by_lane.is_empty())
             .then(|| format!("these run lane by lane, not as vectors: {}", by_lane.join("; ")));
-        let chosen =
-            self.planner.as_ref().map(|planner| format!("{chose} {} {}", self.plan(), planner.reason));
+        let chosen = planner
+            .as_ref()
+            .map(|planner| format!("{chose} {} {}", engine.code().config.plan, planner.reason));
         chosen.into_iter().chain(by_lane).collect()
     }
 }
@@ -80,6 +84,8 @@ pub struct Simulation {
     math: Math,
     geometry: Option<Geometry>,
     pub(crate) runner: Runner,
+    pub(crate) share: Share,
+    pub(crate) role: Role,
     device: (Device, String),
     notes: Vec<String>,
     steps_done: u64,
@@ -111,12 +117,12 @@ impl Simulation {
         device: (Device, String),
         mut notes: Vec<String>,
     ) -> Self {
-        if let Runner::Compiled(compiled) = &runner {
-            notes.extend(compiled.notes("chose"));
-        }
+        notes.extend(runner.notes("chose"));
         let (steps_done, stopped) = resumed.map_or((0, None), |resumed| (resumed.step, resumed.stopped));
         let stopped = stopped.filter(|(_, then)| fields.is_empty() && then.settings().eq(inputs.settings()));
         Self {
+            share: init_checks.share.clone(),
+            role: Role::default(),
             model,
             inputs,
             changes,
@@ -146,6 +152,7 @@ impl Simulation {
     /// A part of [`Simulation::step`], which checks only at the steps that are due. [`Simulation::end_call`] is the rest.
     #[doc(hidden)]
     pub fn advance(&mut self, steps: u64) -> Result<(), Error> {
+        let _call = self.call(|| Request::Advance(steps))?;
         self.check_running()?;
         self.apply_changes()?;
         self.send_inputs()?;
@@ -166,7 +173,8 @@ impl Simulation {
 
     #[doc(hidden)]
     pub fn end_call(&mut self) -> Result<(), Error> {
-        if self.guard.can_afford_check() { self.check_blow_up() } else { Ok(()) }
+        let _call = self.call(|| Request::EndCall)?;
+        if self.as_the_first_has_it(self.guard.can_afford_check())? { self.check_blow_up() } else { Ok(()) }
     }
 
     /// As [`Simulation::check_blow_up`], unless that has failed already.
@@ -177,6 +185,7 @@ impl Simulation {
 
     /// Checks now, on the device, for [`Error::BlewUp`].
     pub fn check_blow_up(&mut self) -> Result<(), Error> {
+        let _call = self.call(|| Request::CheckBlowUp)?;
         self.check_running()?;
         self.guard.check(self.runner.state_mut(), self.steps_done)
     }
@@ -202,16 +211,13 @@ impl Simulation {
 
     fn run(&mut self, steps: u64) -> Result<(), Error> {
         let (first, mut end) = (self.steps_done, self.steps_done.saturating_add(steps));
-        let mut outcome = match &mut self.runner {
-            Runner::Reference(interpreted) => interpreted.step(first, steps),
-            Runner::Compiled(compiled) => compiled.step(first, steps).map(|has_chosen| {
-                if has_chosen {
-                    let mut fresh = compiled.notes("later, for the kinds as they then were, chose");
-                    fresh.retain(|note| !self.notes.contains(note));
-                    self.notes.extend(fresh);
-                }
-            }),
-        };
+        let mut outcome = self.runner.step(first, steps).map(|has_chosen| {
+            if has_chosen {
+                let mut fresh = self.runner.notes("later, for the kinds as they then were, chose");
+                fresh.retain(|note| !self.notes.contains(note));
+                self.notes.extend(fresh);
+            }
+        });
         if let Err(manykind_runtime::Error::Fault(fault)) = &outcome
             && let Some((step, place)) = fault.during.filter(|_| Some(fault.site) == self.model.ir().stop)
             && let Part::Control(control) = self.model.ir().parts()[place]
@@ -231,50 +237,12 @@ impl Simulation {
         self.check_running()
     }
 
-    /// `kind` and a shared field have the grid's shape. A private field is packed in grid order, with one row for
-    /// each element of its kind. Each array on the field's path adds a last axis.
-    pub fn read(&self, field: &str) -> Result<Array, Error> {
-        Ok(self.read_all(&[field])?.remove(0))
-    }
-
-    /// As [`Simulation::read`] for each. It is quicker, since fields that lie together leave the device once.
-    pub fn read_all(&self, fields: &[&str]) -> Result<Vec<Array>, Error> {
-        let fields = self.model.field_ids(fields)?;
-        self.check_running()?;
-        let flat = self.runner.state().read_fields(&fields)?;
-        for (&field, values) in fields.iter().zip(&flat) {
-            self.guard.check_values(self.runner.state(), field, values, self.steps_done)?;
-        }
-        fields.into_iter().zip(flat).map(|(field, values)| self.shaped(field, values)).collect()
-    }
-
-    /// Fails if the host lacks the memory for [`Simulation::read_all`].
-    #[doc(hidden)]
-    pub fn require_room_to_read(&self, fields: &[&str]) -> Result<(), Error> {
-        let fields = self.model.field_ids(fields)?;
-        match &self.runner {
-            Runner::Compiled(compiled) => Ok(require_host_memory(compiled.engine.bytes_to_read(&fields))?),
-            Runner::Reference(_) => Ok(()),
-        }
-    }
-
-    fn shaped(&self, field: FieldId, values: Array) -> Result<Array, Error> {
-        let about = self.model.ir().field(field);
-        let rows = match (about.owner, values.len().checked_div(about.leaf.components())) {
-            (None, _) => self.inputs.shape.clone(),
-            (Some(_), Some(rows)) => vec![rows],
-            (Some(kind), None) => {
-                vec![fields::elements_of(&self.runner.kinds()?, kind).len()]
-            }
-        };
-        Ok(values.reshape([rows, about.leaf.axes.clone()].concat()))
-    }
-
     /// Takes the shape that [`Simulation::read`] gives or, for a private field, the grid's too.
     pub fn write(&mut self, field: &str, values: Array) -> Result<(), Error> {
+        let _call = self.call(|| Request::Other(digest(&(field, &values))))?;
         self.check_running()?;
         let (id, values) =
-            fields::conform(&self.model, &self.inputs.shape, field, values, || self.runner.kinds())?;
+            fields::conform(&self.model, &self.share, field, values.into(), || self.runner.kinds())?;
         self.runner.state_mut().write_field(id, &values)?;
         self.stopped = None;
         self.guard.take_field(self.runner.state_mut(), id, &values)
@@ -292,6 +260,8 @@ impl Simulation {
     /// As [`Simulation::set`] for each, or for none if one is refused.
     #[doc(hidden)]
     pub fn set_all<'a>(&mut self, values: impl IntoIterator<Item = (&'a str, Array)>) -> Result<(), Error> {
+        let values = Vec::from_iter(values);
+        let _call = self.call(|| Request::Other(digest(&values)))?;
         let (model, grid) = (self.model.ir(), Some(&self.inputs.shape[..]));
         let values = values
             .into_iter()
@@ -315,6 +285,7 @@ impl Simulation {
 
     #[doc(hidden)]
     pub fn apply_changes(&mut self) -> Result<(), Error> {
+        let _call = self.call(|| Request::ApplyChanges)?;
         let checked =
             self.checked_changes().inspect_err(|_| self.changes.drop_refused(&self.model, &self.inputs));
         if let Some(new) = checked? {
@@ -364,9 +335,9 @@ impl Simulation {
         &self.device.1
     }
 
-    /// `None` in the interpreter. If kinds change, the planner may choose another as the run goes on.
+    /// `None` in the interpreter. If kinds change, the planner may choose another as the run goes on. Each process has its own.
     pub fn plan(&self) -> Option<Plan> {
-        if let Runner::Compiled(compiled) = &self.runner { Some(compiled.plan()) } else { None }
+        self.runner.planned().map(|own| Plan(own.engine.code().config.plan))
     }
 
     /// What the user may want to know, a sentence each, such as why a faster device was passed over.

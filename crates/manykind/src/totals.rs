@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use manykind_ir::{Scalar, TotalId, TotalKind};
 
 use crate::error::unknown;
+use crate::processes::Request;
 use crate::{Array, Error, Model, Simulation};
 
 const EXACT: &str = "total.";
@@ -92,6 +93,7 @@ impl Simulation {
     ///
     /// An empty `Max` is minus infinity, or the least integer of its type, and an empty `Min` the reverse.
     pub fn total(&self, name: &str) -> Result<Array, Error> {
+        let _call = self.call(|| Request::Total(name.to_owned()))?;
         let id = self.model().total_id(name)?;
         Ok(self.model().ir().totals[id.index()].values(&self.state()?.read_total(id)?))
     }

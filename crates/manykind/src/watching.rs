@@ -7,6 +7,7 @@ use manykind_ir::{Slot, position};
 use manykind_runtime::{Query, Subject};
 
 use crate::parameters::Setting;
+use crate::processes::Request;
 use crate::{Error, Field, Measure, Model, NotFinite, Sample, Simulation};
 
 impl Field {
@@ -43,6 +44,7 @@ impl Simulation {
     /// Measures the state as it is. Each name is one of a field's [`Field::components`], or is written like them for a
     /// parameter or a total.
     pub fn measure(&mut self, measures: &[(&str, Measure)]) -> Result<Sample, Error> {
+        let _call = self.call(|| Request::Measure(Request::measures(measures)))?;
         let (query, now) = (self.query(measures)?, self.steps_done());
         if measures.iter().any(|own| own.1 == Measure::Parameter) {
             self.apply_changes()?;
@@ -54,6 +56,7 @@ impl Simulation {
     /// From now on, [`Simulation::step`] takes these measures whenever the steps done reach a multiple of `every`,
     /// without waiting for the device. They replace any earlier ones.
     pub fn watch(&mut self, measures: &[(&str, Measure)], every: NonZeroU64) -> Result<(), Error> {
+        let _call = self.call(|| Request::Watch(Request::measures(measures), every))?;
         let query = self.query(measures)?;
         Ok(self.state_mut()?.watch(query, every)?)
     }
@@ -66,6 +69,7 @@ impl Simulation {
     /// Checks the floats among these fields now and, if they pass, after every step. NaN or infinity then stops the
     /// run with [`Error::NotFinite`]. They replace any earlier ones.
     pub fn require_finite(&mut self, fields: &[&str]) -> Result<(), Error> {
+        let _call = self.call(|| Request::RequireFinite(Request::names(fields)))?;
         let (model, now) = (self.model().clone(), self.steps_done());
         let fields = BTreeSet::from_iter(model.field_ids(fields)?);
         let slots = fields.into_iter().flat_map(|field| model.ir().slots(field));
@@ -91,7 +95,8 @@ impl Simulation {
         self.compare(field, false)
     }
 
-    fn compare(&mut self, field: &str, keeps_copy: bool) -> Result<f64, Error> {
+    pub(crate) fn compare(&mut self, field: &str, keeps_copy: bool) -> Result<f64, Error> {
+        let _call = self.call(|| Request::Compare(field.to_owned(), keeps_copy))?;
         let field = self.model().field_id(field)?;
         Ok(self.state_mut()?.change(field, keeps_copy)?)
     }
@@ -99,6 +104,7 @@ impl Simulation {
     /// A number that changes whenever a value of these fields does. Only those of one simulation can be compared.
     #[doc(hidden)]
     pub fn checksum(&mut self, fields: &[&str]) -> Result<u64, Error> {
+        let _call = self.call(|| Request::Checksum(Request::names(fields)))?;
         let fields = self.model().field_ids(fields)?;
         Ok(self.state_mut()?.checksum(&fields)?)
     }

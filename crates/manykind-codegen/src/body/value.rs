@@ -123,7 +123,13 @@ impl Body<'_, '_> {
             Input::WrappedOffset(axis, offset) => Argument::WrappedOffset(axis, offset),
             Input::Rows(table) => Argument::Rows(table),
             // Positions have been lowered to the index, and the others have names of their own.
-            Input::Index | Input::Pos(_) | Input::Own(_) | Input::At(..) | Input::Tap(_) | Input::Active => {
+            Input::Index
+            | Input::Pos(_)
+            | Input::Own(_)
+            | Input::At(..)
+            | Input::Tap(_)
+            | Input::Slab(_)
+            | Input::Active => {
                 self.kernel.uses_element = true;
                 return "element".to_owned();
             }

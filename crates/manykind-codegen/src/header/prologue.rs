@@ -71,6 +71,7 @@ fn config(Problem { model, program, target, limits, .. }: &Problem, inputs: &Inp
     };
     let program = Arc::new(Program::new(&model, Rounding { own_routines: true, ..Rounding::default() }));
     let problem = Problem {
+        exchange_steps: None,
         model: Arc::new(model),
         program,
         target: *target,

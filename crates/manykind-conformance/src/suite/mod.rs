@@ -9,13 +9,14 @@ mod one_shot;
 mod random;
 mod refusal;
 mod scale;
+mod shared;
 mod watching;
 
 use std::{
     env, fs,
     io::{self, Read},
     ops::Range,
-    path::Path,
+    path::{Path, PathBuf},
     sync::{Arc, LazyLock},
 };
 
@@ -55,6 +56,22 @@ struct Recording {
     seeds: Range<u64>,
     /// One for each seed.
     generated: Vec<Case>,
+}
+
+impl Recording {
+    fn write(&self, folder: &Path) -> Result<()> {
+        let bytes = postcard::to_stdvec(self)?;
+        let write = || {
+            fs::create_dir_all(folder)?;
+            let partial = folder.join(RECORDING).with_extension("partial");
+            io::copy(
+                &mut GzEncoder::new(bytes.as_slice(), Compression::default()),
+                &mut fs::File::create(&partial)?,
+            )?;
+            fs::rename(partial, folder.join(RECORDING))
+        };
+        write().with_context(|| format!("cannot write into {}", folder.display()))
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -97,25 +114,15 @@ impl Suite {
             cases.push((name, case));
         }
         let generated = Generated::new(seeds.clone()).cases(self.checkout()?.oracle()?)?;
-        let bytes =
-            postcard::to_stdvec(&Recording { cases, refused: self.refused().to_vec(), seeds, generated })?;
-        let write = || {
-            fs::create_dir_all(folder)?;
-            let partial = folder.join(RECORDING).with_extension("partial");
-            io::copy(
-                &mut GzEncoder::new(bytes.as_slice(), Compression::default()),
-                &mut fs::File::create(&partial)?,
-            )?;
-            fs::rename(partial, folder.join(RECORDING))
-        };
-        write().with_context(|| format!("cannot write into {}", folder.display()))
+        Recording { cases, refused: self.refused().to_vec(), seeds, generated }.write(folder)
     }
 
     /// One trial for each model and device, one for each refused model, and a quick share of random ones.
     ///
     /// Without a GPU, the `cuda` trials are ignored and `nvrtc` trials compile their code instead.
     /// `MANYKIND_REQUIRE_GPU=1` makes them fail.
-    pub fn trials(self) -> Vec<Trial> {
+    /// `program` is this crate's, which the `mpi` trials start.
+    pub fn trials(self, program: PathBuf) -> Vec<Trial> {
         let suite = Arc::new(self);
         let mut trials = suite.rustc_trials();
         for (number, file) in suite.refused().iter().enumerate() {
@@ -158,6 +165,7 @@ impl Suite {
             trials.push(suite.trial("nvrtc::long_kind".into(), |_| scale::long_kind(false)));
         }
         trials.extend(suite.quick_random_trials());
+        trials.extend(suite.checkout().map(|_| suite.shared_trials(&program)).unwrap_or_default());
         trials
     }
 

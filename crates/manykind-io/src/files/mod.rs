@@ -10,6 +10,7 @@ mod layers;
 mod nifti;
 mod npy;
 mod npz;
+mod parts;
 mod png;
 mod raster;
 mod raw;
@@ -31,10 +32,11 @@ pub use destination::Destination;
 pub use layers::Layer;
 pub use nifti::write_nifti;
 pub use npz::{NpzReader, NpzWriter};
+pub use parts::Parts;
 pub use raster::{Raster, Wanted};
 pub(crate) use text::with_decimal_point;
 pub use tiff::write_tiff;
-pub use vtk::{add_to_pvd, entries_of_pvd, over_grid, write_pvd, write_vti};
+pub use vtk::{add_to_pvd, entries_of_pvd, write_pvd, write_vti};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Format {

@@ -18,7 +18,11 @@ fn code(scalar: Scalar) -> String {
 
 /// Reads an array from a file of `file_size` bytes.
 pub fn read(mut file: impl Read, file_size: u64) -> Result<Array> {
-    let header = NpyHeader::from_reader(&mut file).context("it has no valid .npy header")?;
+    header(&mut file)?.read(file, file_size)
+}
+
+pub fn header(file: impl Read) -> Result<Raw> {
+    let header = NpyHeader::from_reader(file).context("it has no valid .npy header")?;
     let (scalar, endianness) = scalar_of(&header.dtype()).with_context(|| {
         format!(
             "its type is {}, not bool, an integer, float32 or float64: convert it with `astype`",
@@ -28,7 +32,7 @@ pub fn read(mut file: impl Read, file_size: u64) -> Result<Array> {
     let shape: Vec<usize> = header.shape().iter().map(|&axis| axis.try_into()).collect::<Result<_, _>>()?;
 
     let (is_big_endian, is_fortran) = (endianness == Endianness::Big, header.order() == Order::Fortran);
-    Raw { scalar, shape, is_big_endian, is_fortran }.read(file, file_size)
+    Ok(Raw { scalar, shape, is_big_endian, is_fortran })
 }
 
 pub fn scalar_of(dtype: &DType) -> Option<(Scalar, Endianness)> {
@@ -37,12 +41,13 @@ pub fn scalar_of(dtype: &DType) -> Option<(Scalar, Endianness)> {
     TYPES.into_iter().find(|&scalar| code(scalar) == given).map(|scalar| (scalar, plain.endianness()))
 }
 
-pub fn write(file: impl Write, array: &Array) -> Result<()> {
-    let (scalar, code) = (array.scalar(), code(array.scalar()));
+/// The values must follow, little-endian and in C order.
+pub fn write_header(file: impl Write, scalar: Scalar, shape: &[usize]) -> Result<()> {
+    let code = code(scalar);
     let order = if scalar.size() == 1 { '|' } else { '<' };
-    let shape: Vec<u64> = array.shape().iter().map(|&axis| axis as u64).collect();
+    let shape: Vec<u64> = shape.iter().map(|&axis| axis as u64).collect();
     let options = WriteOptions::new_header_only().dtype(dtype(&format!("{order}{code}"))?).shape(&shape);
-    Ok(options.writer(file).write_header_only()?.write_all(array.bytes())?)
+    Ok(options.writer(file).write_header_only().map(drop)?)
 }
 
 /// As NumPy's fixed-width strings, which load without pickle.
@@ -76,7 +81,8 @@ mod tests {
                 let bytes = (0..shape.iter().product::<usize>() * scalar.size()).map(|n| n as u8).collect();
                 let array = Array::from_bytes(scalar, shape, bytes).unwrap();
                 let mut file = Vec::new();
-                write(&mut file, &array).unwrap();
+                write_header(&mut file, scalar, shape).unwrap();
+                file.extend(array.bytes());
                 assert_eq!(read(&file[..], file.len() as u64).unwrap(), array);
             }
         }

@@ -5,13 +5,14 @@ use std::io::{self, Read, Seek, Write};
 use std::mem::ManuallyDrop;
 
 use anyhow::{Context, Result, ensure};
-use manykind::{Array, Geometry};
+use manykind::{Array, Geometry, Scalar};
 use npyz::{NpyFile, NpyHeader};
 use zip::read::ZipFile;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::choice::pick_array;
+use super::raw::Raw;
 use super::{Raster, npy};
 
 /// In a result, what follows this is a name in `Checkpoint::set_up`.
@@ -22,21 +23,9 @@ const ZIP64_FROM: usize = 1 << 31;
 
 pub fn read(file: impl Read + Seek, wanted: Option<&str>, likely: &[&str]) -> Result<Raster> {
     let mut archive = NpzReader::new(file)?;
-    let names = archive.names()?;
-    let names: Vec<&str> = names.iter().map(String::as_str).collect();
-    let name = pick_array(&names, wanted, likely)?;
-    let values = archive.array(name)?;
-    let mut set_up = BTreeMap::new();
-    if names.contains(&"kind") && archive.shape("kind")? == values.shape() {
-        for own in names
-            .iter()
-            .filter_map(|name| name.strip_prefix(SET_UP))
-            .filter(|own| own.starts_with("geometry."))
-        {
-            set_up.insert(own.to_owned(), archive.array(&format!("{SET_UP}{own}"))?);
-        }
-    }
-    Ok(Raster { geometry: Geometry::from_arrays(&set_up)?, ..values.into() })
+    let name = archive.pick(wanted, likely)?;
+    let values = archive.array(&name)?;
+    Ok(Raster { geometry: archive.geometry(&name)?, ..values.into() })
 }
 
 /// The arrays of numbers that have one axis.
@@ -65,13 +54,48 @@ impl<R: Read + Seek> NpzReader<R> {
         Ok(entries.iter().filter_map(|entry| entry.strip_suffix(".npy")).map(str::to_owned).collect())
     }
 
+    /// The name of the array that is meant.
+    pub(super) fn pick(&self, wanted: Option<&str>, likely: &[&str]) -> Result<String> {
+        let names = self.names()?;
+        pick_array(&Vec::from_iter(names.iter().map(String::as_str)), wanted, likely).map(str::to_owned)
+    }
+
+    /// That of a result, for an array of its grid's shape.
+    pub(super) fn geometry(&mut self, name: &str) -> Result<Option<Geometry>> {
+        let (names, mut set_up) = (self.names()?, BTreeMap::new());
+        if names.iter().any(|own| own == "kind") && self.shape("kind")? == self.shape(name)? {
+            for own in names
+                .iter()
+                .filter_map(|name| name.strip_prefix(SET_UP))
+                .filter(|own| own.starts_with("geometry."))
+            {
+                set_up.insert(own.to_owned(), self.array(&format!("{SET_UP}{own}"))?);
+            }
+        }
+        Ok(Geometry::from_arrays(&set_up)?)
+    }
+
+    /// An array's header, and where its values start in the file unless they are compressed.
+    pub(super) fn locate(&mut self, name: &str) -> Result<(Raw, Option<u64>)> {
+        let entry = self.entry(name)?;
+        let (start, size) =
+            (entry.data_start().filter(|_| entry.compression() == CompressionMethod::Stored), entry.size());
+        let mut entry = entry.take(size);
+        let raw = npy::header(&mut entry)?;
+        let bytes = raw.shape.iter().fold(raw.scalar.size(), |size, &axis| size.saturating_mul(axis));
+        ensure!(bytes as u64 <= entry.limit(), "its `{name}` is too short");
+        Ok((raw, start.map(|start| start + size - entry.limit())))
+    }
+
+    pub(super) fn verify(&mut self, name: &str) -> Result<()> {
+        read_rest(self.entry(name)?, name)
+    }
+
     pub fn array(&mut self, name: &str) -> Result<Array> {
         let mut entry = self.entry(name)?;
         let size = entry.size();
         let array = npy::read(&mut entry, size)?;
-        // The checksum is tested only on reaching the end.
-        io::copy(&mut entry, &mut io::sink()).with_context(|| format!("its `{name}` is damaged"))?;
-        Ok(array)
+        read_rest(entry, name).map(|()| array)
     }
 
     pub fn strings(&mut self, name: &str) -> Result<Vec<String>> {
@@ -91,9 +115,14 @@ impl<R: Read + Seek> NpzReader<R> {
         Ok(self.header(name)?.shape().iter().map(|&axis| axis as usize).collect())
     }
 
-    fn entry(&mut self, name: &str) -> Result<ZipFile<'_, R>> {
+    pub(super) fn entry(&mut self, name: &str) -> Result<ZipFile<'_, R>> {
         self.0.by_name(&format!("{name}.npy")).with_context(|| format!("it has no readable `{name}`"))
     }
+}
+
+/// An entry's checksum is tested only on reaching its end.
+fn read_rest(mut entry: impl Read, name: &str) -> Result<()> {
+    io::copy(&mut entry, &mut io::sink()).map(drop).with_context(|| format!("its `{name}` is damaged"))
 }
 
 /// Writes arrays uncompressed and undated, so the same arrays give the same bytes.
@@ -107,8 +136,18 @@ impl<W: Write + Seek> NpzWriter<W> {
     }
 
     pub fn add(&mut self, name: &str, array: &Array) -> Result<()> {
-        self.start(name, array.bytes().len() >= ZIP64_FROM)?;
-        npy::write(&mut *self.0, array)
+        self.begin(name, array.scalar(), array.shape())?;
+        self.extend(array.bytes())
+    }
+
+    /// [`NpzWriter::extend`] must then be given all of the array's bytes.
+    pub fn begin(&mut self, name: &str, scalar: Scalar, shape: &[usize]) -> Result<()> {
+        self.start(name, shape.iter().product::<usize>() * scalar.size() >= ZIP64_FROM)?;
+        npy::write_header(&mut *self.0, scalar, shape)
+    }
+
+    pub fn extend(&mut self, bytes: &[u8]) -> Result<()> {
+        Ok(self.0.write_all(bytes)?)
     }
 
     pub fn add_strings(&mut self, name: &str, strings: &[String]) -> Result<()> {
@@ -160,7 +199,8 @@ mod tests {
         let mut writer = ZipWriter::new(Cursor::new(Vec::new()));
         let options = SimpleFileOptions::DEFAULT.compression_method(CompressionMethod::Deflated);
         writer.start_file("a.npy", options).unwrap();
-        npy::write(&mut writer, &labels()).unwrap();
+        npy::write_header(&mut writer, Scalar::U8, &[2, 2]).unwrap();
+        writer.write_all(labels().bytes()).unwrap();
         assert_eq!(read(writer.finish().unwrap(), None, &[]).unwrap().values, labels());
     }
 

@@ -1,31 +1,30 @@
 //! VTK's XML formats, for ParaView: a `.vti` holds one state, and a `.pvd` lists a series of them.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 
 use anyhow::Result;
-use manykind::{Array, Field, Geometry, Scalar};
+use manykind::{Field, Geometry, Scalar, Simulation};
 
 /// What follows this is the step or the time, up to the next quote.
 const TIME_ATTRIBUTE: &str = "timestep=\"";
 const PVD_END: &str = "  </Collection>\n</VTKFile>\n";
 
-/// Each element is a cell, and x is the last axis. `fields` starts with `kind`.
+/// Each element is a cell, and x is the last axis. `fields` starts with `kind`, and none is empty.
 pub fn write_vti(
     file: &mut impl Write,
     time: f64,
-    fields: &[(&Field, Array)],
+    simulation: &Simulation,
+    fields: &[Field],
     geometry: Option<&Geometry>,
 ) -> Result<()> {
-    let placement = placement(geometry, fields[0].1.shape().len());
-    let (kind, kinds) = &fields[0];
-    let fields: Vec<_> = fields.iter().filter(|(field, _)| !field.axes.contains(&0)).collect();
-    let cells = kinds.shape().iter().rev().chain(&[0, 0]).take(3);
+    let (kind, shape) = (&fields[0], simulation.shape());
+    let placement = placement(geometry, shape.len());
+    let bytes_of = |field: &Field| shape.iter().chain(&field.axes).product::<usize>() * field.scalar.size();
+    let cells = shape.iter().rev().chain(&[0, 0]).take(3);
     let extent = cells.map(|cells| format!("0 {cells}")).collect::<Vec<_>>().join(" ");
-    let shown =
-        fields[1..].iter().map(|field| field.0).find(|field| field.kind.is_none() && field.axes.is_empty());
+    let shown = fields[1..].iter().find(|field| field.kind.is_none() && field.axes.is_empty());
     // A string is its bytes as numbers, and then a zero.
     let names = kind.variants.as_deref().unwrap_or_default();
     let letters: Vec<String> =
@@ -46,20 +45,24 @@ pub fn write_vti(
         shown.unwrap_or(kind).name,
     )?;
     let mut offset = 0;
-    for (Field { name, scalar, axes, .. }, _) in &fields {
+    for field @ Field { name, scalar, axes, .. } in fields {
         let (ty, components) = (type_name(*scalar), axes.iter().product::<usize>());
         writeln!(
             file,
             r#"        <DataArray type="{ty}" Name="{name}" NumberOfComponents="{components}" format="appended" offset="{offset}"/>"#
         )?;
-        offset += size_of::<u64>() + kinds.len() * components * scalar.size();
+        offset += size_of::<u64>() + bytes_of(field);
     }
     write!(file, "      </CellData>\n    </Piece>\n  </ImageData>\n  <AppendedData encoding=\"raw\">\n_")?;
-    for (field, values) in fields {
-        let bytes = over_grid(field, values, kinds.bytes());
-        file.write_all(&(bytes.len() as u64).to_le_bytes())?;
-        file.write_all(&bytes)?;
-    }
+    simulation.read_in_parts(
+        &Vec::from_iter(fields.iter().map(|field| field.name.as_str())),
+        true,
+        |part| {
+            part.shape
+                .map_or(Ok(()), |_| file.write_all(&(bytes_of(&fields[part.field]) as u64).to_le_bytes()))?;
+            file.write_all(part.bytes)
+        },
+    )??;
     Ok(writeln!(file, "\n  </AppendedData>\n</VTKFile>")?)
 }
 
@@ -89,21 +92,6 @@ fn type_name(scalar: Scalar) -> String {
         _ => "UInt",
     };
     format!("{family}{}", 8 * scalar.size())
-}
-
-/// Gives a private field a value in the other kinds' cells too: NaN, or 0 if it is no float.
-pub fn over_grid<'a>(field: &Field, values: &'a Array, kinds: &[u8]) -> Cow<'a, [u8]> {
-    let Some(owner) = field.kind else { return values.bytes().into() };
-    let absent = match field.scalar {
-        Scalar::F32 => f32::NAN.to_le_bytes().to_vec(),
-        Scalar::F64 => f64::NAN.to_le_bytes().to_vec(),
-        scalar => vec![0; scalar.size()],
-    }
-    .repeat(field.axes.iter().product());
-    let mut bytes = absent.repeat(kinds.len());
-    let own = bytes.chunks_exact_mut(absent.len()).zip(kinds).filter(|cell| usize::from(*cell.1) == owner);
-    own.zip(values.bytes().chunks_exact(absent.len())).for_each(|((cell, _), row)| cell.copy_from_slice(row));
-    bytes.into()
 }
 
 /// Takes each step or time with the name of its file, in the same folder.

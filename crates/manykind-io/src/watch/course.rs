@@ -28,9 +28,13 @@ pub trait Host {
     /// Runs at least one step, and none past the step `limit`.
     fn advance(&mut self, simulation: &mut Simulation, limit: u64) -> Result<(), manykind::Error>;
 
-    fn is_interrupted(&mut self) -> bool {
-        false
+    /// The number of a signal that has asked this process to stop.
+    fn signal(&mut self) -> Option<i32> {
+        None
     }
+
+    /// This process, or another that shares the run, has had this signal.
+    fn hear(&mut self, _signal: i32) {}
 
     /// Whether nobody reads its rows any more.
     fn is_unread(&self) -> bool {
@@ -116,7 +120,8 @@ impl Course<'_> {
             (self.movie.is_some() && deadline.is_none()).then(|| frame_steps(self.goal - first, count));
         let mut frames = frames.into_iter().flatten().map(|step| first + step).peekable();
         loop {
-            let (now, is_interrupted) = (self.simulation.steps_done(), host.is_interrupted());
+            let signal = self.simulation.any_signal(host.signal())?.inspect(|&signal| host.hear(signal));
+            let (now, is_interrupted) = (self.simulation.steps_done(), signal.is_some());
             let is_due = |every: NonZeroU64| now % every == 0;
             let is_steady = self.steady.as_mut().map_or(Ok(false), |own| own.look(self.simulation))?;
             let is_late = deadline.as_ref().is_some_and(|own| own.has_come(self.simulation));

@@ -34,11 +34,16 @@ pub struct Report {
 /// writes its results. With `until_steady`, a run that never becomes steady is an error.
 pub fn run(simulation: &mut Simulation, steps: u64, options: &Options) -> Result<Report> {
     let mut report = Report::default();
-    run_in(simulation, steps, options, &mut report).map(|()| report)
+    run_in(simulation, steps, options, &mut report)?;
+    report.shared(simulation)
 }
 
 /// As [`run`], for a program that handles batches, notes and signals itself.
 pub fn run_in(simulation: &mut Simulation, steps: u64, options: &Options, host: &mut dyn Host) -> Result<()> {
+    crate::led(simulation, host, |simulation, host| lead(simulation, steps, options, host))
+}
+
+fn lead(simulation: &mut Simulation, steps: u64, options: &Options, host: &mut dyn Host) -> Result<()> {
     let prepared = Prepared::new(simulation.model(), options, Files::of(simulation))?;
     simulation.apply_changes()?;
     let (first, clock) = (simulation.steps_done(), simulation.clock());
@@ -58,6 +63,15 @@ pub fn run_in(simulation: &mut Simulation, steps: u64, options: &Options, host: 
         Err(cause) => course.draw_plot(host).and(Err(cause)),
     };
     outcome.and(course.stop_recording())
+}
+
+impl Report {
+    /// Only the first of the processes that share a run has been told anything.
+    #[doc(hidden)]
+    pub fn shared(self, simulation: &Simulation) -> Result<Self> {
+        let (rows, notes) = simulation.as_the_first_has_it((self.rows, self.notes))?;
+        Ok(Self { rows, notes })
+    }
 }
 
 impl Host for Report {

@@ -186,7 +186,8 @@ impl Heap {
                 );
             }
         }
-        let inputs = Inputs { params, columns, shape: given.shape.clone(), seed: given.seed };
+        let inputs =
+            Inputs { params, columns, shape: given.shape.clone(), seed: given.seed, ..Inputs::default() };
         Computed { inputs, is_used: self.is_used }
     }
 }

@@ -27,8 +27,10 @@ impl Geometry<'_> {
             Op::Input(Input::Pos(axis)) => self.pos(axis),
             Op::Near => self.near(inst.args()),
             Op::Inside => self.inside(inst.args()),
-            Op::Random => self.random(inst.args()[0]),
-            Op::Draw => self.draw(inst.args()),
+            Op::Random | Op::Draw => {
+                let element = self.flat_index(Scalar::U64);
+                self.draw_for(element, inst)
+            }
             Op::Load(Memory::Other(_) | Memory::Column(_) | Memory::Labels) => {
                 let element = self.builder.cast(inst.args()[1], self.index);
                 self.builder.emit(inst.op, inst.ty, &[inst.args()[0], element])
@@ -166,31 +168,39 @@ impl Geometry<'_> {
         inside
     }
 
-    fn random(&mut self, stream: Value) -> Value {
+    /// An [`Op::Random`] or an [`Op::Draw`] of the element with this `u64` index.
+    pub fn draw_for(&mut self, element: Value, inst: Inst) -> Value {
+        if inst.op == Op::Random {
+            self.random(element, inst.args()[0])
+        } else {
+            self.draw(element, inst.args())
+        }
+    }
+
+    fn random(&mut self, element: Value, stream: Value) -> Value {
         let salt = self.builder.number(Scalar::U32, 0);
-        let ([first, ..], b) = (self.philox(stream, salt), &mut *self.builder);
+        let ([first, ..], b) = (self.philox(element, stream, salt), &mut *self.builder);
         let top = b.apply_number(Op::Shr, first, 8);
         let top = b.cast(top, Scalar::I32);
         let top = b.cast(top, Scalar::F32);
         b.apply_number(Op::Div, top, 1 << 24)
     }
 
-    fn draw(&mut self, args: &[Value]) -> Value {
+    fn draw(&mut self, element: Value, args: &[Value]) -> Value {
         let b = &mut *self.builder;
         let step = b.input(Input::Step, Scalar::U64);
         let [_, late] = words(b, step);
         let parts = [(args[1], PHASE_SHIFT), (late, STEP_SHIFT)];
         let parts = parts.map(|(part, shift)| b.apply_number(Op::Shl, part, shift.into()));
         let salt = b.apply(Op::Or, &parts);
-        let (block, b) = (self.philox(args[0], salt), &mut *self.builder);
+        let (block, b) = (self.philox(element, args[0], salt), &mut *self.builder);
         (1..block.len()).fold(block[0], |earlier, word| {
             let is_wanted = b.apply_number(Op::Eq, args[2], word as i128);
             b.apply(Op::Select, &[is_wanted, block[word], earlier])
         })
     }
 
-    fn philox(&mut self, last: Value, salt: Value) -> [Value; 4] {
-        let index = self.flat_index(Scalar::U64);
+    fn philox(&mut self, index: Value, last: Value, salt: Value) -> [Value; 4] {
         let b = &mut *self.builder;
         let (seed, step) = (b.input(Input::Seed, Scalar::U64), b.input(Input::Step, Scalar::U64));
         let [low, high] = words(b, index);

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::rewrite;
 use crate::{
-    Builder, Function, Global, Input, Inputs, Inst, Memory, Model, Op, Scalar, Stmt, Value, evaluate, walk,
+    Builder, Function, Global, Input, Inputs, Inst, Memory, Model, Op, Scalar, SlabInput, Stmt, Value,
+    evaluate, walk,
 };
 
 /// A kernel loads each hoisted result, so only work that costs more than a load is hoisted.
@@ -63,12 +64,26 @@ impl Hoisted {
             if !is_wanted[old.index()] || costs[old.index()].is_none_or(|cost| cost <= WORTH_A_LOAD) {
                 return builder.inst(inst);
             }
-            let known = self.results.iter().position(|&result| result == own[old.index()]);
-            let number = known.unwrap_or_else(|| {
-                self.results.push(own[old.index()]);
-                self.results.len() - 1
-            });
-            builder.input(Input::Hoisted(number), inst.ty)
+            builder.input(Input::Hoisted(self.number(own[old.index()])), inst.ty)
+        })
+    }
+
+    /// The number of an [`Input::Hoisted`] that gives this.
+    pub(super) fn of_slab(&mut self, input: SlabInput, ty: Scalar) -> usize {
+        let position = self.position(Inst::new(Op::Input(Input::Slab(input)), ty, &[]));
+        self.number(position)
+    }
+
+    /// Makes the extent of the first axis the grid's, and not a slab's.
+    pub(super) fn use_grid_rows(&mut self) {
+        let extents = self.insts.iter_mut().filter(|inst| inst.op == Op::Input(Input::Shape(0)));
+        extents.for_each(|inst| inst.op = Op::Input(Input::Slab(SlabInput::GridRows)));
+    }
+
+    fn number(&mut self, position: Value) -> usize {
+        self.results.iter().position(|&result| result == position).unwrap_or_else(|| {
+            self.results.push(position);
+            self.results.len() - 1
         })
     }
 
@@ -143,6 +158,7 @@ impl Hoisted {
             let operand = inst.args().first().map_or(inst.ty, |first| self.insts[first.index()].ty);
             values.push(match inst.op {
                 Op::Input(Input::Shape(axis)) => inputs.shape[axis] as u64,
+                Op::Input(Input::Slab(own)) => inputs.slab.input(own, &inputs.shape) as u64 & inst.ty.ones(),
                 Op::Load(Memory::Param(param)) => {
                     // A component out of range is only loaded after a fault.
                     let param = &inputs.params[param.index()];

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// A model's functions after specialisation and all rewrites that affect rounding. Every plan starts from this.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Program {
     pub init: Function,
     /// For each phase, a function per kind.
@@ -59,20 +59,6 @@ impl Program {
             kinds.par_iter().map(|function| rounding.after_hoisting(function, &model.lookups)).collect()
         };
         let phases: Vec<Vec<_>> = model.phases.iter().map(per_kind).collect();
-        let effects_of = |(kind, function)| {
-            let mut effects = Effects::of(function);
-            // Another kind's long array lies outside this kind's pool, so access to it counts as a change of kind.
-            if effects.reads.union(&effects.writes).any(|slot| !model.field(slot.field).belongs_to(kind)) {
-                effects.writes.insert(Slot::KIND);
-            }
-            effects
-        };
-        let effects = phases.iter().map(|kinds| kinds.iter().enumerate().map(effects_of).collect()).collect();
-        let each = |measure: fn(&Function) -> f64| {
-            phases.iter().map(|kinds| kinds.iter().map(measure).collect()).collect()
-        };
-        let (costs, sizes) = (each(|function| function.cost(&function.body)), each(Function::code_size));
-        let longest = each(|_| 0.0);
         // `init` runs once, and the kinds that it picks must not depend on the maths mode.
         let unfused = Rounding { own_routines: rounding.own_routines, ..Rounding::default() };
         let init = without_tables(&specialise(model, &model.init, None));
@@ -93,13 +79,30 @@ impl Program {
             hoisted,
             tabulations,
             has_late_routines: rounding.own_routines,
-            effects,
-            costs,
-            sizes,
-            longest,
-            families: OnceLock::new(),
-            stencils: OnceLock::new(),
+            ..Self::default()
         }
+        .measured(model, None)
+    }
+
+    /// Works out all that follows from `phases`.
+    pub(super) fn measured(self, model: &Model, why_no_passes: Option<String>) -> Self {
+        let phases = &self.phases;
+        let effects_of = |(kind, function)| {
+            let mut effects = Effects::of(function);
+            // Another kind's long array lies outside this kind's pool, so access to it counts as a change of kind.
+            if effects.reads.union(&effects.writes).any(|slot| !model.field(slot.field).belongs_to(kind)) {
+                effects.writes.insert(Slot::KIND);
+            }
+            effects
+        };
+        let effects = phases.iter().map(|kinds| kinds.iter().enumerate().map(effects_of).collect()).collect();
+        let each = |measure: fn(&Function) -> f64| {
+            phases.iter().map(|kinds| kinds.iter().map(measure).collect()).collect()
+        };
+        let (costs, sizes) = (each(|function| function.cost(&function.body)), each(Function::code_size));
+        let longest = each(|_| 0.0);
+        let stencils = why_no_passes.map_or_else(OnceLock::new, |reason| Err(reason).into());
+        Self { effects, costs, sizes, longest, families: OnceLock::new(), stencils, ..self }
     }
 
     /// For each kind, the first whose code in this phase differs from its own only in a few numbers.

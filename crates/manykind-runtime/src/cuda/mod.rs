@@ -4,6 +4,7 @@ mod graph;
 mod library;
 mod nvrtc;
 mod pairing;
+mod pinned;
 mod toolkit;
 
 pub use nvrtc::Nvrtc;
@@ -44,7 +45,7 @@ pub struct Cuda {
 }
 
 impl Cuda {
-    /// `ordinal` counts the GPUs that `CUDA_VISIBLE_DEVICES` allows.
+    /// `ordinal` counts the GPUs that `CUDA_VISIBLE_DEVICES` allows, and starts again after the last.
     /// It uses the GPU's primary context, as CUDA's runtime does, so the memory of other libraries is within reach.
     pub fn open(ordinal: usize, interrupt: Option<Arc<AtomicBool>>) -> Result<Self> {
         // SAFETY: this only tries to load NVIDIA's library. Any other call would panic without it.
@@ -62,7 +63,7 @@ impl Cuda {
                 "the NVIDIA driver is too old; install one for CUDA 12 or later".to_owned(),
             ));
         }
-        let context = CudaContext::new(ordinal)?;
+        let context = CudaContext::new(ordinal % CudaContext::device_count()?.max(1) as usize)?;
         let (major, minor) = context.compute_capability()?;
         let arch = (10 * major + minor) as u32;
         let nvrtc = Nvrtc::find(arch, Some(driver))?;
@@ -190,6 +191,10 @@ impl Device for Cuda {
         // SAFETY: these are exactly the bytes that were allocated, on the stream that owns them.
         unsafe { result::memset_d8_async(memory.address(), fill, bytes + SLACK, self.stream.cu_stream()) }?;
         Ok(Box::new(memory))
+    }
+
+    fn allocate_shared(&self, bytes: usize) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(pinned::PinnedMemory::new(self.stream.clone(), bytes)?))
     }
 
     fn load(&self, sources: &Sources) -> Result<Box<dyn Kernels>> {

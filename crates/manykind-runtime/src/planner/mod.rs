@@ -40,6 +40,23 @@ pub struct Planner {
     pub reason: String,
 }
 
+/// An engine, and what may change its plan.
+pub struct Planned {
+    pub engine: Engine,
+    /// Unless the plan is forced.
+    pub planner: Option<Planner>,
+}
+
+impl Planned {
+    /// It says whether the plan was chosen again.
+    pub fn step(&mut self, first: u64, steps: u64) -> Result<bool> {
+        match &mut self.planner {
+            Some(planner) => planner.step(&mut self.engine, first, steps),
+            None => self.engine.step_watched(first, steps).map(|()| false),
+        }
+    }
+}
+
 /// Trials that each run `init` again. Only one state is in memory at a time.
 struct FromStart<'a> {
     start: &'a Start,
@@ -169,19 +186,25 @@ impl Planner {
     pub fn step(&mut self, engine: &mut Engine, first: u64, steps: u64) -> Result<bool> {
         let (mut next, end, mut has_chosen) = (first, first.saturating_add(steps), false);
         while next < end {
-            if next >= self.next_look {
-                let (plan, stats) = (engine.code().config.plan, engine.stats().clone());
-                let now = KindStats::of(engine.read(FieldId::KIND)?.bytes(), stats.counts.len());
-                self.look(engine, &now, next, end)?;
-                has_chosen |= engine.code().config.plan != plan || engine.stats().has_drifted_from(&stats);
-                self.plan_look(engine, next);
-            }
+            has_chosen |= self.look_if_due(engine, next, end)?;
             let (stop, began) = (end.min(self.next_look), Instant::now());
             engine.step_watched(next, stop - next)?;
             self.compare(engine, began.elapsed().as_secs_f64() / (stop - next) as f64);
             next = stop;
         }
         Ok(has_chosen)
+    }
+
+    /// Before the steps from `next` up to `end`. It says whether the plan was chosen again.
+    pub(crate) fn look_if_due(&mut self, engine: &mut Engine, next: u64, end: u64) -> Result<bool> {
+        if !self.is_due(next) {
+            return Ok(false);
+        }
+        let (plan, stats) = (engine.code().config.plan, engine.stats().clone());
+        let now = KindStats::of(engine.read(FieldId::KIND)?.bytes(), stats.counts.len());
+        self.look(engine, &now, next, end)?;
+        self.plan_look(engine, next);
+        Ok(engine.code().config.plan != plan || engine.stats().has_drifted_from(&stats))
     }
 
     /// Forgets a choice that was timed while the GPU was busy, so that the next run times the plans again. The CPU's

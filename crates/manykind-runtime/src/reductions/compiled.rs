@@ -8,7 +8,7 @@ use manykind_ir::{Array, FieldId, Inputs, Scalar, Slot, TotalId};
 use manykind_plan::Buffer;
 
 use super::finite::{Check, float_sweeps};
-use super::query::{Query, Reducer, Subject};
+use super::query::{Query, Reducer, Row, Subject};
 use super::sweep::{Listed, Output, StateAt, Sweep, Tables};
 use super::{NotFiniteCount, Sample, State};
 use crate::device::{Launch, Memory, Operation};
@@ -29,6 +29,8 @@ pub(crate) struct Reductions {
     log: Option<Log>,
     check: Check,
     tables: Tables,
+    /// What the log has given since it was last asked, and what the logs before it had.
+    pub rows: Vec<Row>,
     samples: Vec<Sample>,
     /// For each field that has been compared, the earlier values of each of its views.
     earlier: HashMap<FieldId, Vec<Box<dyn Memory>>>,
@@ -109,10 +111,7 @@ pub fn step_watched(engine: &mut Engine, first: u64, steps: u64) -> Result<()> {
         if let Some(log) = &engine.reductions.log {
             log.memory.read(0, bytemuck::cast_slice_mut(&mut words))?;
             let rows = (words[0]..=reached / log.every).zip(words[1..].chunks(log.query.row_words));
-            engine
-                .reductions
-                .samples
-                .extend(rows.map(|(number, row)| log.query.sample(number * log.every, row)));
+            engine.reductions.rows.extend(rows.map(|(number, row)| (number * log.every, row.to_vec())));
         }
         outcome?;
         now = stop;
@@ -136,15 +135,11 @@ fn first_failure(engine: &Engine, stepped: Result<()>, stop: u64) -> Result<(u64
     })
 }
 
-fn views_of(engine: &Engine, slot: Slot) -> Vec<StridedView> {
-    StridedView::all_of(&engine.code().config, engine.stats(), slot)
-}
-
 /// A parameter or a total has one for each of its words.
 fn views_of_subject(engine: &Engine, subject: Subject) -> Vec<StridedView> {
     let config = &engine.code().config;
     match subject {
-        Subject::Slot(slot) => views_of(engine, slot),
+        Subject::Slot(slot) => engine.own_views(slot),
         Subject::Parameter(number, component) => {
             let ((buffer, start), ty) = (place_of_setting(config, number), config.model.setting(number).ty);
             vec![StridedView::single((buffer, start + component * ty.size()), ty)]
@@ -163,8 +158,10 @@ fn sweeps_for(engine: &Engine, query: &Query) -> Result<Vec<Sweep>> {
         for (view, nth) in views_of_subject(engine, subject).into_iter().zip(0..) {
             let (label, listed) = (column as u64, Listed::from(view));
             match reducer {
-                Reducer::Probe(from) if view.pool.is_some() => pooled.push(Listed { from, label, ..listed }),
-                Reducer::Probe(from) => probes.push(Listed { from, label, ..listed }),
+                Reducer::Probe(element) => {
+                    let list = if view.pool.is_some() { &mut pooled } else { &mut probes };
+                    list.extend(engine.own_element(element).map(|from| Listed { from, label, ..listed }))
+                }
                 Reducer::Words => probes.push(Listed { label: label + 2 * nth, ..listed }),
                 Reducer::Tally => sweeps.push(Sweep { column, ..Sweep::over(Reduction::Tally, listed) }),
                 Reducer::Counts(width) => {
@@ -177,7 +174,7 @@ fn sweeps_for(engine: &Engine, query: &Query) -> Result<Vec<Sweep>> {
     if !probes.is_empty() {
         sweeps.push(Sweep {
             reduction: Reduction::Probe,
-            positions: probes.len(),
+            positions: 0..probes.len(),
             views: probes,
             column: 0,
             width: 0,
@@ -229,6 +226,13 @@ fn fill_row(engine: &mut Engine, sweeps: &[Sweep], row_words: usize, now: u64) -
     log.read(8, bytemuck::cast_slice_mut(&mut row)).map(|()| row)
 }
 
+impl Engine {
+    /// The words from which `query` reads its measures.
+    pub(crate) fn row(&mut self, query: &Query, now: u64) -> Result<Vec<u64>> {
+        fill_row(self, &sweeps_for(self, query)?, query.row_words, now)
+    }
+}
+
 impl State for Engine {
     fn inputs(&self) -> &Inputs {
         &self.resources.inputs
@@ -254,20 +258,23 @@ impl State for Engine {
     }
 
     fn measure(&mut self, query: &Query, now: u64) -> Result<Sample> {
-        Ok(query.sample(now, &fill_row(self, &sweeps_for(self, query)?, query.row_words, now)?))
+        Ok(query.sample(now, &self.row(query, now)?))
     }
 
     fn watch(&mut self, query: Query, every: NonZeroU64) -> Result<()> {
         self.forget_recordings();
+        self.reductions.samples = self.take_samples();
         self.reductions.log = None;
         if let Some(rows) = LOG_WORDS.checked_div(query.row_words).map(|rows| rows.max(1)) {
             let memory = self.device.allocate(8 * (1 + rows * query.row_words), 0)?;
             let (sweeps, every, rows) = (sweeps_for(self, &query)?, every.get(), rows as u64);
             let probed = |&(_, reducer): &(Subject, Reducer)| {
-                if let Reducer::Probe(element) = reducer { Some(element as u64) } else { None }
+                if let Reducer::Probe(element) = reducer { Some(element) } else { None }
             };
-            let elements =
-                query.reducers.keys().map(probed).collect::<Option<BTreeSet<u64>>>().map(Vec::from_iter);
+            let elements = query.reducers.keys().map(probed).collect::<Option<BTreeSet<usize>>>();
+            let elements = elements.map(|all| {
+                Vec::from_iter(all.into_iter().filter_map(|own| Some(self.own_element(own)? as u64)))
+            });
             let send = |own: Vec<u64>| {
                 upload(&*self.device, bytemuck::cast_slice(&own)).map(|picks| (picks, own.len() as u64))
             };
@@ -278,7 +285,11 @@ impl State for Engine {
     }
 
     fn take_samples(&mut self) -> Vec<Sample> {
-        std::mem::take(&mut self.reductions.samples)
+        let Reductions { log, rows, samples, .. } = &mut self.reductions;
+        if let Some(log) = log {
+            samples.extend(rows.drain(..).map(|(step, row)| log.query.sample(step, &row)));
+        }
+        std::mem::take(samples)
     }
 
     fn require_finite(&mut self, slots: Vec<Slot>, now: u64) -> Result<()> {
@@ -301,7 +312,7 @@ impl State for Engine {
 
     fn checksum(&mut self, fields: &[FieldId]) -> Result<u64> {
         let slots = fields.iter().flat_map(|&field| self.code().config.model.slots(field));
-        let views = slots.flat_map(|slot| views_of(self, slot)).zip(1..);
+        let views = slots.flat_map(|slot| self.own_views(slot)).zip(1..);
         let sweep =
             |(view, label): (StridedView, u64)| Sweep::over(Reduction::Hash, Listed { label, ..view.into() });
         Ok(fill_row(self, &Vec::from_iter(views.map(sweep)), 1, 0)?[0])
@@ -309,7 +320,7 @@ impl State for Engine {
 
     fn change(&mut self, field: FieldId, keeps_copy: bool) -> Result<f64> {
         let slots = self.code().config.model.slots(field);
-        let views: Vec<StridedView> = slots.flat_map(|slot| views_of(self, slot)).collect();
+        let views: Vec<StridedView> = slots.flat_map(|slot| self.own_views(slot)).collect();
         if !self.reductions.earlier.contains_key(&field) {
             // A word and a byte for each position.
             let sizes = views.iter().map(|view| 9 * view.positions);

@@ -39,7 +39,7 @@ pub fn float_sweeps(
     // Kinds overlay the same addresses, and each address is read once.
     let mut places: BTreeMap<StridedView, Vec<Listed>> = BTreeMap::new();
     for (label, slot) in slots {
-        for view in StridedView::all_of(config, stats, slot) {
+        for view in engine.own_views(slot) {
             places
                 .entry(StridedView { only: None, ..view })
                 .or_default()
@@ -49,7 +49,7 @@ pub fn float_sweeps(
     let (tags, mut sweeps) = (StridedView::of_tags(config, stats), BTreeMap::new());
     for (place, mut overlaid) in places {
         let sweep = sweeps.entry(place.pool).or_insert_with(|| Sweep::over(reduction, tags.into()));
-        (overlaid[0].overlaid, sweep.positions) = (overlaid.len() - 1, place.positions);
+        (overlaid[0].overlaid, sweep.positions) = (overlaid.len() - 1, place.first..place.positions);
         sweep.views.extend(overlaid);
     }
     sweeps

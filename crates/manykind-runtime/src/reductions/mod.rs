@@ -11,17 +11,19 @@ use std::fmt;
 use std::num::NonZeroU64;
 
 use manykind_ir::{Array, FieldId, Inputs, Scalar, Slot, TotalId};
+use serde::{Deserialize, Serialize};
 
 use crate::Result;
 pub(crate) use compiled::{Reductions, step_watched};
 pub use interpreted::Interpreted;
+pub(crate) use query::Row;
 pub use query::{Query, Subject};
-pub(crate) use sweep::StateAt;
+pub(crate) use sweep::{Listed, Output, StateAt, Sweep, Tables};
 
 /// What to find out about a field, or that the name is of something else.
 ///
 /// Only the elements that have the field count. If any of them is NaN, so are the sum, the least and the greatest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Measure {
     /// The value at this flat index, in C order. There is none while the element's kind lacks the field.
@@ -94,7 +96,7 @@ impl NotFinite {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NotFiniteCount {
     pub nans: u64,
     /// With the infinities.
@@ -102,6 +104,10 @@ pub struct NotFiniteCount {
 }
 
 impl NotFiniteCount {
+    pub fn and(self, other: Self) -> Self {
+        Self { nans: self.nans + other.nans, all: self.all + other.all }
+    }
+
     pub fn of(values: &Array) -> Self {
         let add = |count: Self, number: f64| Self {
             nans: count.nans + u64::from(number.is_nan()),
@@ -119,6 +125,9 @@ impl NotFiniteCount {
 }
 
 /// The state of a run, on any device. `now` is the number of steps done.
+///
+/// If several processes share it, all must make each call but `inputs` and `take_samples`. Each reads and writes the
+/// fields of its own rows, and all else is of the whole grid.
 pub trait State {
     /// As the last steps of the run have left them.
     fn inputs(&self) -> &Inputs;

@@ -30,6 +30,10 @@ pub(super) enum Reducer {
     Words,
 }
 
+/// The steps done, and the words of a [`Query`] then.
+pub type Row = (u64, Vec<u64>);
+
+#[derive(Clone)]
 pub struct Query {
     model: Arc<Model>,
     /// Each with the first of its words.
@@ -63,7 +67,32 @@ impl Query {
         Self { model, measures, reducers, row_words }
     }
 
-    pub(super) fn sample(&self, step: u64, row: &[u64]) -> Sample {
+    /// Makes `row` that of its own elements and those of `other`.
+    pub(crate) fn merge(&self, row: &mut [u64], other: &[u64]) {
+        for (&(subject, reducer), &column) in &self.reducers {
+            let (own, other) = (&mut row[column..], &other[column..]);
+            let (greatest, all) = match (subject, reducer) {
+                (Subject::Total(id, _), _) => {
+                    let total = &self.model.totals[id.index()];
+                    let values = |words: &[u64]| {
+                        Vec::from_iter(words.chunks(2).take(total.width()).map(|pair| pair[1]))
+                    };
+                    let mut merged = values(own);
+                    total.merge(&mut merged, &values(other));
+                    own.chunks_mut(2).zip(merged).for_each(|(pair, word)| pair[1] = word);
+                    continue;
+                }
+                (_, Reducer::Probe(_) | Reducer::Words) => (2, 2),
+                (_, Reducer::Tally) => (2, TALLY_WORDS),
+                (_, Reducer::Counts(variants)) => (0, variants),
+            };
+            for (place, (own, &other)) in own.iter_mut().zip(other).take(all).enumerate() {
+                *own = if place < greatest { other.max(*own) } else { own.wrapping_add(other) };
+            }
+        }
+    }
+
+    pub(crate) fn sample(&self, step: u64, row: &[u64]) -> Sample {
         let read = |&(subject, measure, column): &(Subject, Measure, usize)| {
             let words = &row[column..];
             let ty = match subject {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::ops::Range;
 
 use manykind_codegen::{REDUCTION_BLOCK, Reduction};
 use manykind_plan::{Buffer, ControlBlock, Target};
@@ -25,18 +26,21 @@ pub struct Listed {
     pub from: usize,
     pub label: u64,
     pub overlaid: usize,
+    pub pitch: usize,
+    /// An address, or 0.
+    pub items: u64,
 }
 
 impl From<StridedView> for Listed {
     fn from(view: StridedView) -> Self {
-        Self { view, from: 0, label: 0, overlaid: 0 }
+        Self { view, from: 0, label: 0, overlaid: 0, pitch: 0, items: 0 }
     }
 }
 
 pub struct Sweep {
     pub reduction: Reduction,
     pub views: Vec<Listed>,
-    pub positions: usize,
+    pub positions: Range<usize>,
     /// The words of a row that it fills.
     pub column: usize,
     pub width: usize,
@@ -44,7 +48,13 @@ pub struct Sweep {
 
 impl Sweep {
     pub fn over(reduction: Reduction, listed: Listed) -> Self {
-        Self { reduction, positions: listed.view.positions, views: vec![listed], column: 0, width: 0 }
+        Self {
+            reduction,
+            positions: listed.view.first..listed.view.positions,
+            views: vec![listed],
+            column: 0,
+            width: 0,
+        }
     }
 }
 
@@ -90,19 +100,20 @@ impl<'a> StateAt<'a> {
         };
         let (least, most) = THREAD_POSITIONS;
         let each = match sweep.reduction {
-            Reduction::Probe => 1,
+            Reduction::Probe | Reduction::Pack => 1,
             // It returns to each position for each view, and adds to no total.
             Reduction::Scan => least,
-            _ => (sweep.positions / GPU_THREADS).clamp(least, most),
+            _ => (sweep.positions.len() / GPU_THREADS).clamp(least, most),
         };
         let (span, count) = match self.device.target() {
-            Target::Cuda => (each * REDUCTION_BLOCK, sweep.positions.div_ceil(each)),
-            Target::Cpu => (CPU_SPAN, sweep.positions),
+            Target::Cuda => (each * REDUCTION_BLOCK, sweep.positions.len().div_ceil(each)),
+            Target::Cpu => (CPU_SPAN, sweep.positions.len()),
         };
         let words = vec![
             table.address(),
             sweep.views.len() as u64,
-            sweep.positions as u64,
+            sweep.positions.start as u64,
+            sweep.positions.end as u64,
             span as u64,
             self.resources.address(Buffer::Control) + ControlBlock::STEP as u64,
             self.ahead,
@@ -115,7 +126,7 @@ impl<'a> StateAt<'a> {
         Ok(Launch { entry: self.code.reduction(sweep.reduction), words, count })
     }
 
-    fn words(&self, &Listed { view, from, label, overlaid }: &Listed) -> [u64; 12] {
+    fn words(&self, &Listed { view, from, label, overlaid, pitch, items }: &Listed) -> [u64; 14] {
         let address = |view: StridedView| self.resources.address(view.buffer) + view.locate(from) as u64;
         [
             address(view),
@@ -130,6 +141,8 @@ impl<'a> StateAt<'a> {
             view.only.unwrap_or(0) as u64,
             label,
             overlaid as u64,
+            pitch as u64,
+            items,
         ]
     }
 }

@@ -143,7 +143,7 @@ fn underflows_f32(number: f64) -> bool {
 }
 
 /// `pick` chooses the one magnitude that must survive.
-fn refuse_underflow(
+pub fn refuse_underflow(
     leaf: &Leaf,
     values: &Array,
     pick: impl Fn(&mut dyn Iterator<Item = f64>) -> Option<f64>,
@@ -159,11 +159,15 @@ fn refuse_underflow(
 
 /// Converts values to the type of `leaf`, refusing any that it cannot hold.
 pub fn conform(leaf: &Leaf, values: Array) -> Result<Array, Error> {
+    refuse_underflow(leaf, &values, |numbers| numbers.reduce(f64::max))?;
+    convert(leaf, values)
+}
+
+/// The same, but any value may be too small for an `f32`.
+pub fn convert(leaf: &Leaf, values: Array) -> Result<Array, Error> {
     if values.scalar() != leaf.ty {
         manykind_runtime::require_host_memory(values.len().saturating_mul(leaf.ty.size()))?;
     }
-    // The tails of a field may vanish beside its peak.
-    refuse_underflow(leaf, &values, |numbers| numbers.reduce(f64::max))?;
     let values = values
         .convert(leaf.ty)
         .map_err(|cause| Error::Input(format!("cannot set `{}`: {cause}", leaf.name)))?;

@@ -1,0 +1,212 @@
+//! How a grid is divided: the code that its slabs run, their halos, and the blocks of each process.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use manykind_ir::{
+    Array, ColumnId, Depth, Edge, FieldId, Footprint, Halo, Inputs, Localised, Slab, localise,
+};
+use manykind_plan::{Problem, Target};
+
+use super::failure::{Failure, agreed};
+use super::lockstep::{Pause, pauses};
+use crate::device::Device;
+use crate::start::upload_labels;
+use crate::{Processes, Result, Start, find_kinds};
+
+const MOST_STEPS: u64 = 8;
+/// Halos are made deeper only while they add less than this part of a slab to its work.
+const HALO_SHARE: usize = 8;
+/// A slab of this many halos is thick enough for its edges to be blocks of their own.
+const OVERLAP_HALOS: usize = 64;
+
+/// Overrides the choices that depend on the size of the slabs.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Splitting {
+    /// The least number of steps between exchanges, where the model allows more than one.
+    pub steps: u64,
+    /// Whether the edges are blocks of their own wherever they can be.
+    pub overlaps: bool,
+}
+
+/// Rows that one engine steps.
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub rank: usize,
+    /// The grid's rows that it answers for.
+    pub own: Range<usize>,
+    pub(super) slab: Slab,
+    /// With its halos.
+    pub(super) rows: usize,
+    pub(super) row_elements: usize,
+}
+
+impl Block {
+    /// The grid's rows that it holds, in its own order.
+    pub fn runs(&self) -> Vec<Range<usize>> {
+        let (mut runs, mut row) = (Vec::new(), 0);
+        while row < self.rows {
+            let first = self.slab.grid_row(row);
+            runs.push(first..self.slab.grid_rows.min(first + self.rows - row));
+            row += runs[runs.len() - 1].len();
+        }
+        runs
+    }
+
+    /// Counted from the start of its halo.
+    pub fn own_elements(&self) -> Range<usize> {
+        self.elements(self.slab.own.clone())
+    }
+
+    pub(super) fn elements(&self, rows: Range<usize>) -> Range<usize> {
+        rows.start * self.row_elements..rows.end * self.row_elements
+    }
+
+    pub(super) fn grid_element(&self, element: usize) -> usize {
+        self.slab.grid_row(element / self.row_elements) * self.row_elements + element % self.row_elements
+    }
+}
+
+pub struct Division {
+    pub(super) processes: Processes,
+    /// Its program is localised.
+    pub problem: Problem,
+    /// Of the whole grid.
+    pub(super) inputs: Inputs,
+    pub halo: Halo,
+    /// Between exchanges.
+    pub steps: u64,
+    pub gathered: BTreeMap<FieldId, ColumnId>,
+    /// Whether each process needs the whole map, and not only the rows that it holds.
+    pub reads_any_label: bool,
+    pub(super) pauses: Vec<Pause>,
+    overlaps: bool,
+}
+
+impl Division {
+    pub fn new(processes: &Processes, whole: &Problem, inputs: &Inputs, splitting: Splitting) -> Self {
+        let (Problem { model, program, .. }, rows) = (whole, inputs.shape[0]);
+        let footprint = Footprint::new(model, program, rows);
+        let pauses = pauses(model, program, &footprint);
+        // Only a stencil is sure to end, whatever stale values it is given.
+        let most = if pauses.is_empty() && program.stencils(model).is_ok() { MOST_STEPS } else { 1 };
+        let is_worthwhile = |&(steps, ref halo): &(u64, Halo)| {
+            let is_thin = (halo.depth.up + halo.depth.down) * HALO_SHARE * processes.size() <= rows;
+            halo.fits(model, rows) && (is_thin || steps <= splitting.steps)
+        };
+        let deeper =
+            (1..=most.ilog2()).rev().map(|power| (1 << power, footprint.halo(model, program, 1 << power)));
+        let (steps, halo) =
+            { deeper }.find(is_worthwhile).unwrap_or_else(|| (1, footprint.halo(model, program, 1)));
+        let has_halo = halo.depth != Depth::NONE;
+        let steps = if has_halo || !pauses.is_empty() { steps } else { u64::MAX };
+        let quiet = Some(&halo).filter(|_| has_halo || rows < processes.size());
+        let Localised { model, program, gathered, reads_any_label } =
+            localise(model, program, &footprint, quiet, inputs.elements());
+        let problem = Problem {
+            model: Arc::new(model),
+            program: Arc::new(program),
+            exchange_steps: Some(steps),
+            ..whole.clone()
+        };
+        let (processes, inputs, overlaps) = (processes.clone(), inputs.clone(), splitting.overlaps);
+        Self { processes, problem, inputs, halo, steps, gathered, reads_any_label, pauses, overlaps }
+    }
+
+    /// The kinds of this process's `rows`, or the first fault of `init` on any. `labels` are those rows' too, unless
+    /// [`Division::reads_any_label`].
+    pub fn find_kinds(
+        &self,
+        device: &dyn Device,
+        rows: Range<usize>,
+        labels: Option<&[u32]>,
+    ) -> Result<Vec<u8>> {
+        let block = self.block(self.processes.rank(), rows, Depth::NONE);
+        let inputs = self.inputs_of(&block);
+        let kinds = match block.own.is_empty() {
+            true => Ok(Vec::new()),
+            false => find_kinds(device, &self.problem_for(&inputs), &inputs, labels),
+        };
+        agreed(&self.processes, kinds.map_err(|cause| Failure::new(cause, &self.problem.model, &block)))
+    }
+
+    /// Those of all processes, in order. A thick slab has a block at each edge, whose messages travel while its middle is stepped.
+    pub fn blocks(&self, slabs: &[Range<usize>], target: Target) -> Vec<Block> {
+        let (depth, rows) = (self.halo.depth, self.inputs.shape[0]);
+        let edge = depth.up.max(depth.down);
+        // Each block has a copy of the tables.
+        let has_large_table =
+            self.inputs.columns.iter().any(|own| own.len() * slabs.len() >= self.inputs.elements());
+        let least = if self.overlaps {
+            3 * edge
+        } else {
+            OVERLAP_HALOS * (depth.up + depth.down) * if target == Target::Cpu { 2 } else { 1 }
+        };
+        let can_overlap =
+            !self.halo.fields.is_empty() && self.pauses.is_empty() && (self.overlaps || !has_large_table);
+        let wraps = self.problem.model.edge(0) == Edge::Wrap;
+        let of_slab = |(rank, own): (usize, &Range<usize>)| {
+            let is_split = can_overlap && own.len() >= least;
+            let first = (is_split && (wraps || own.start > 0)).then(|| own.start + edge);
+            let last = (is_split && (wraps || own.end < rows)).then(|| own.end - edge);
+            let cuts = Vec::from_iter([Some(own.start), first, last, Some(own.end)].into_iter().flatten());
+            Vec::from_iter(cuts.windows(2).map(|ends| self.block(rank, ends[0]..ends[1], depth)))
+        };
+        slabs.iter().enumerate().flat_map(of_slab).collect()
+    }
+
+    /// A process without rows still steps one, as a halo, so that it runs the control functions as the others do.
+    fn block(&self, rank: usize, own: Range<usize>, depth: Depth) -> Block {
+        let (grid_rows, row_elements) = (self.inputs.shape[0], self.inputs.shape[1..].iter().product());
+        let (up, down) = match self.problem.model.edge(0) {
+            _ if own.is_empty() => (0, 1),
+            Edge::Wrap => (depth.up, depth.down),
+            Edge::Clamp => (depth.up.min(own.start), depth.down.min(grid_rows - own.end)),
+        };
+        let first_row = if own.is_empty() { 0 } else { own.start as isize - up as isize };
+        let slab = Slab { grid_rows, first_row, own: up..up + own.len() };
+        Block { rank, rows: up + own.len() + down, own, slab, row_elements }
+    }
+
+    pub(super) fn inputs_of(&self, block: &Block) -> Inputs {
+        let mut inputs = Inputs { slab: block.slab.clone(), ..self.inputs.clone() };
+        inputs.shape[0] = block.rows;
+        for column in &self.problem.model.columns[inputs.columns.len()..] {
+            inputs.columns.push(Array::zeros(
+                column.leaf.ty,
+                &[&[self.inputs.elements()], &column.leaf.axes[..]].concat(),
+            ));
+        }
+        inputs
+    }
+
+    fn problem_for(&self, inputs: &Inputs) -> Problem {
+        let labels = if self.reads_any_label { self.inputs.elements() } else { 0 };
+        let largest = inputs.columns.iter().map(Array::len).fold(inputs.elements().max(labels), usize::max);
+        Problem { largest, ..self.problem.clone() }
+    }
+
+    /// Finds the kinds of some blocks. `labels` gives the map's rows, if there is a map.
+    pub fn starts<E: From<crate::Error>>(
+        &self,
+        device: &Arc<dyn Device>,
+        blocks: &[Block],
+        labels: impl Fn(&[Range<usize>]) -> std::result::Result<Option<Arc<Vec<u32>>>, E>,
+    ) -> std::result::Result<Vec<Start>, E> {
+        let upload = |runs: &[Range<usize>]| {
+            Ok::<_, E>(upload_labels(&**device, labels(runs)?.as_deref().map(Vec::as_slice))?)
+        };
+        let whole = self
+            .reads_any_label
+            .then(|| upload(std::slice::from_ref(&(0..self.inputs.shape[0]))))
+            .transpose()?;
+        let start = |block: &Block| {
+            let (inputs, labels) =
+                (self.inputs_of(block), whole.clone().map_or_else(|| upload(&block.runs()), Ok)?);
+            device.require_memory(2 * inputs.elements())?;
+            Ok(Start::with_labels(device.clone(), self.problem_for(&inputs), inputs, labels)?)
+        };
+        blocks.iter().map(start).collect()
+    }
+}

@@ -1,0 +1,128 @@
+//! Starts a run on several processes: finds the kinds, cuts the grid by their cost, and gives each process its slab.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Instant;
+
+use manykind_ir::FieldId;
+use manykind_runtime::{Block, Costs, Division, Planned, Slabs, Splitting};
+
+use super::Share;
+use crate::setup::Opened;
+use crate::{Error, Setup};
+
+/// Slabs are timed and cut again until the slowest takes at most this many times as long as the fastest.
+const BALANCED: f64 = 1.06;
+const MOST_TIMINGS: usize = 4;
+/// The timings may take this share of the run. Each takes about this many steps.
+const TIMING_SHARE: f64 = 0.1;
+const TIMED_STEPS: f64 = 10.0;
+/// Slabs whose numbers of rows differ by less than this hold much the same mix, so the cost model cannot be far out.
+const ALIKE: f64 = 1.1;
+
+impl Setup {
+    pub(crate) fn slabs(&self, device: &Opened) -> Result<Slabs, Error> {
+        let (communicator, began) = (&self.communicator, Instant::now());
+        let steps = self.splitting.steps.max(self.plan.map_or(1, |plan| plan.steps_per_pass()));
+        let division = Division::new(
+            &communicator.0,
+            &self.problem_on(device),
+            &self.inputs,
+            Splitting { steps, ..self.splitting },
+        );
+        self.plan.map_or(Ok(()), |plan| division.problem.check(plan.0))?;
+        let mut costs = self.costs(device, &division)?;
+        let (survey, mut timings) = (began.elapsed().as_secs_f64(), 0);
+        let (steps, first) =
+            (self.steps_ahead() as f64, self.resumed.as_ref().map_or(0, |resumed| resumed.step));
+        let mut slabs = costs.cut(communicator.size());
+        loop {
+            let blocks = division.blocks(&slabs, device.target());
+            let (mut engines, loaded) =
+                self.engines(device, &division, &blocks, slabs[communicator.rank()].clone())?;
+            let step = costs.of(&slabs[0]);
+            let can_afford =
+                (timings + 1) as f64 * (survey + TIMED_STEPS * step) <= TIMING_SHARE * steps * step;
+            let is_uneven = timings > 0 || spread(slabs.iter().map(|rows| rows.len() as f64)) > ALIKE;
+            let wants_timing =
+                timings < MOST_TIMINGS && can_afford && is_uneven && division.gathered.is_empty();
+            if !communicator.0.broadcast(Some(wants_timing))? {
+                return Ok(Slabs::new(division, blocks, engines, loaded)?);
+            }
+            let seconds = communicator.0.gather(Slabs::time(&mut engines, first))?;
+            match seconds
+                .into_iter()
+                .collect::<Option<Vec<f64>>>()
+                .filter(|own| spread(own.iter().copied()) > BALANCED)
+            {
+                Some(seconds) => {
+                    costs.correct(&slabs, &seconds);
+                    (slabs, timings) = (costs.cut(communicator.size()), timings + 1);
+                }
+                None => timings = MOST_TIMINGS,
+            }
+        }
+    }
+
+    /// Each process finds the kinds of an equal number of rows, and tests its share of the files.
+    fn costs(&self, device: &Opened, division: &Division) -> Result<Costs, Error> {
+        let (communicator, shape) = (&self.communicator, &self.inputs.shape);
+        let (rank, size) = (communicator.rank(), communicator.size());
+        communicator
+            .agree(self.files_in_parts().skip(rank).step_by(size).try_for_each(|file| file.verify()))?;
+        let share = Share {
+            communicator: communicator.clone(),
+            shape: shape.clone(),
+            rows: shape[0] * rank / size..shape[0] * (rank + 1) / size,
+        };
+        let wanted = if division.reads_any_label { 0..shape[0] } else { share.rows.clone() };
+        let labels = communicator.agree(self.labels_of(std::slice::from_ref(&wanted)))?;
+        let labels = labels.as_deref().map(Vec::as_slice);
+        let kinds = division.find_kinds(&**device, share.rows.clone(), labels).map_err(self.describer())?;
+        self.refuse_ignored_map(&share, labels, &kinds)?;
+        Ok(Costs::predict(&communicator.0, &division.problem, device.hardware(), share.rows, &kinds)?)
+    }
+
+    /// One for each of this process's blocks, and the fields that have been loaded into them.
+    fn engines(
+        &self,
+        device: &Opened,
+        division: &Division,
+        all: &[Block],
+        rows: Range<usize>,
+    ) -> Result<(Vec<Planned>, BTreeSet<FieldId>), Error> {
+        let communicator = &self.communicator;
+        let blocks = Vec::from_iter(all.iter().filter(|block| block.rank == communicator.rank()).cloned());
+        let mut starts = communicator.agree(division.starts(device, &blocks, |runs| self.labels_of(runs)))?;
+        let kinds =
+            Vec::from_iter(blocks.iter().zip(&starts).map(|(block, start)| &start.map[block.own_elements()]))
+                .concat();
+        let share = Share { communicator: communicator.clone(), shape: self.inputs.shape.clone(), rows };
+        let mut loaded = BTreeSet::new();
+        for (field, values) in self.loads(&share, &kinds)? {
+            let mut rest = values.bytes();
+            for (block, start) in blocks.iter().zip(&mut starts) {
+                start.loads.push((
+                    field,
+                    Arc::new(block.take_values(self.model.ir(), field, &start.map, &mut rest)),
+                ));
+            }
+            loaded.insert(field);
+        }
+        starts.iter_mut().for_each(|start| start.poison = self.poison);
+        if let Some(resumed) = self.resumed.as_ref().filter(|_| communicator.rank() == 0) {
+            starts[0].totals.clone_from(&resumed.totals);
+        }
+        // A trial could follow the zeros of a field that has not been gathered for ever.
+        let may_time = division.gathered.is_empty();
+        let context = format!("slab {} {:?} {}", division.steps, division.halo.depth, communicator.size());
+        let engines = Slabs::engines(&starts, |start| self.planned(start, &context, may_time));
+        Ok((communicator.agree(engines.map_err(Error::from))?, loaded))
+    }
+}
+
+/// The greatest over the least.
+fn spread(values: impl Iterator<Item = f64> + Clone) -> f64 {
+    values.clone().fold(0.0, f64::max) / values.fold(f64::INFINITY, f64::min)
+}
