@@ -46,7 +46,9 @@ class SimulationOptions(RunOptions, total=False):
 
 
 def _handle(comm: Communicator | None) -> int | None:
-    if comm is not None and not (hasattr(comm, "py2f") and hasattr(comm, "Is_intra") and comm and comm.Is_intra()):
+    if comm is not None and not (
+        hasattr(comm, "py2f") and hasattr(comm, "Is_intra") and comm and comm.Is_intra()
+    ):
         raise TypeError("`comm` takes an intracommunicator of mpi4py, such as MPI.COMM_WORLD")
     return None if comm is None or comm.Get_size() == 1 else comm.py2f()
 

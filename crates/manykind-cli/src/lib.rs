@@ -36,7 +36,9 @@ static IS_QUIET: AtomicBool = AtomicBool::new(false);
 /// Runs a command line, which starts with the program's name, and gives its exit status.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let arguments = Vec::from_iter(arguments);
-    let communicator = match Communicator::world() {
+    // No other command starts MPI, so a program that runs under a launcher can still call them.
+    let is_run = arguments.get(1).is_some_and(|command| command == "run");
+    let communicator = match if is_run { Communicator::world() } else { Ok(Communicator::default()) } {
         Ok(communicator) => communicator,
         Err(error) => return status(Err(error.into())),
     };
@@ -66,7 +68,6 @@ fn execute(arguments: &[OsString], communicator: &Communicator) -> Result<()> {
     communicator.require_alike(help, &arguments.get(1..))?;
     match Command::try_parse_from(arguments)? {
         Command::Run(arguments) => run::run(&arguments, communicator),
-        _ if communicator.rank() > 0 => Ok(()),
         Command::New(arguments) => new::new(arguments),
         Command::Bench(arguments) => bench::bench(&arguments),
         Command::Explain(arguments) => explain::explain(&arguments),

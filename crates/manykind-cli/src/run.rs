@@ -63,8 +63,9 @@ fn go(arguments: &Run, mut course: Course, terminal: &mut Terminal) -> Result<()
         say(format_args!("note: the saved run is at step {goal} already; `--steps +N` runs N more"));
     }
 
-    if !(course.is_printing() && stdout().is_terminal()) {
-        terminal.show_progress(first, Some(goal).filter(|&goal| goal != OPEN_END));
+    let is_launched = simulation.communicator().size() > 1;
+    if !(course.is_printing() && (is_launched || stdout().is_terminal())) {
+        terminal.show_progress(first, Some(goal).filter(|&goal| goal != OPEN_END), is_launched);
     }
     let ending = course.run(terminal);
     terminal.bar.finish_and_clear();

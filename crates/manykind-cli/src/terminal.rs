@@ -1,9 +1,11 @@
 //! The command's side of a run: its messages, its standard output, its progress bar and its signals.
 
+use std::fs;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use console::Term;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use manykind::{Error, Simulation};
 use manykind_io::watch::Host;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -33,8 +35,8 @@ impl Terminal {
         })
     }
 
-    /// The bar shows only if standard error is a terminal.
-    pub fn show_progress(&mut self, first: u64, goal: Option<u64>) {
+    /// The bar shows only if standard error is a terminal, or if a launcher passes it on to one.
+    pub fn show_progress(&mut self, first: u64, goal: Option<u64>, is_launched: bool) {
         let template =
             goal.map_or("step {human_pos}", |_| "{wide_bar} step {human_pos} of {human_len}, {eta} left");
         let style = ProgressStyle::with_template(template).expect("the template is valid");
@@ -43,7 +45,29 @@ impl Terminal {
             .with_style(style)
             .with_position(first)
             .with_finish(ProgressFinish::AndClear);
+        if is_launched && launcher_has_terminal() == Some(true) {
+            self.bar.set_draw_target(ProgressDrawTarget::term_like_with_hz(
+                Box::new(Term::buffered_stderr()),
+                10,
+            ));
+        }
         self.bar.reset_eta();
+    }
+}
+
+/// `None` unless `mpiexec` is among this process's ancestors.
+fn launcher_has_terminal() -> Option<bool> {
+    let mut process = std::os::unix::process::parent_id().to_string();
+    loop {
+        let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+        let entry = |name| status.lines().find_map(|line| Some(line.strip_prefix(name)?.trim()));
+        if ["mpiexec", "mpirun", "orterun", "prterun"]
+            .iter()
+            .any(|own| entry("Name:").is_some_and(|name| name.starts_with(own)))
+        {
+            return Some(fs::read_link(format!("/proc/{process}/fd/2")).ok()?.starts_with("/dev/pts"));
+        }
+        process = entry("PPid:")?.to_owned();
     }
 }
 

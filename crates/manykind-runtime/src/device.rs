@@ -21,6 +21,12 @@ pub trait Memory: Send + Sync {
     fn duplicate(&self) -> Result<Box<dyn Memory>>;
 }
 
+/// Memory that kernels and MPI can both use, freed when dropped.
+pub struct MessageMemory {
+    pub address: u64,
+    pub _owner: Box<dyn Send + Sync>,
+}
+
 /// One kernel, with its arguments, over `count` elements.
 pub struct Launch {
     /// A position in the [`Sources::entries`] that were loaded.
@@ -88,9 +94,9 @@ pub trait Device: Send + Sync {
     fn gpu(&self) -> Option<usize>;
     fn free_memory(&self) -> Result<usize>;
     fn allocate(&self, bytes: usize, fill: u8) -> Result<Box<dyn Memory>>;
-    /// Memory that its kernels can use, and the host too.
-    fn allocate_shared(&self, bytes: usize) -> Result<Box<dyn Memory>> {
+    fn allocate_message(&self, bytes: usize, _may_be_on_gpu: bool) -> Result<MessageMemory> {
         self.allocate(bytes, 0)
+            .map(|memory| MessageMemory { address: memory.address(), _owner: Box::new(memory) })
     }
     fn load(&self, sources: &Sources) -> Result<Box<dyn Kernels>>;
 

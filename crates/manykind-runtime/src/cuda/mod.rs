@@ -2,9 +2,9 @@
 
 mod graph;
 mod library;
+mod message;
 mod nvrtc;
 mod pairing;
-mod pinned;
 mod toolkit;
 
 pub use nvrtc::Nvrtc;
@@ -18,7 +18,7 @@ use manykind_codegen::{Sources, Vectors};
 use manykind_plan::{Hardware, Limits, Target};
 use rayon::prelude::*;
 
-use crate::device::{Device, Kernels, Memory, SLACK};
+use crate::device::{Device, Kernels, Memory, MessageMemory, SLACK};
 use crate::{Error, Result};
 use library::Version;
 
@@ -193,8 +193,8 @@ impl Device for Cuda {
         Ok(Box::new(memory))
     }
 
-    fn allocate_shared(&self, bytes: usize) -> Result<Box<dyn Memory>> {
-        Ok(Box::new(pinned::PinnedMemory::new(self.stream.clone(), bytes)?))
+    fn allocate_message(&self, bytes: usize, may_be_on_gpu: bool) -> Result<MessageMemory> {
+        message::allocate(&self.stream, bytes, may_be_on_gpu)
     }
 
     fn load(&self, sources: &Sources) -> Result<Box<dyn Kernels>> {

@@ -18,6 +18,7 @@ pub type Handle = usize;
 const MPICH_WORLD: Handle = 0x4400_0000;
 const MPICH_BYTE: Handle = 0x4c00_010d;
 const THREAD_SERIALIZED: c_int = 2;
+const LONGEST_VERSION: usize = 8192;
 
 /// MPI lets one thread at a time call it.
 static TURN: Mutex<()> = Mutex::new(());
@@ -131,12 +132,14 @@ impl Mpi {
         unsafe { call!(self, "MPI_Finalize") }
     }
 
-    /// Whether messages may lie in a GPU's memory.
-    pub fn knows_cuda(&self) -> bool {
-        // SAFETY: both MPIs give it this type, where they have it.
+    /// Whether messages may lie in a GPU's memory. Before version 5, Open MPI says so even where that is switched off.
+    pub fn knows_cuda(&self) -> Result<bool> {
+        let (mut version, mut length) = ([0u8; LONGEST_VERSION], 0);
+        // SAFETY: the types are those of mpi.h and mpi-ext.h, and the text has as much room as either MPI asks for.
         unsafe {
-            symbol::<unsafe extern "C" fn() -> c_int>(self.library, "MPIX_Query_cuda_support")
-                .is_ok_and(|ask| ask() == 1)
+            call!(self, "MPI_Get_library_version", version.as_mut_ptr() => *mut u8, &mut length => *mut c_int)?;
+            let ask = symbol::<unsafe extern "C" fn() -> c_int>(self.library, "MPIX_Query_cuda_support")?;
+            Ok(ask() == 1 && ![b"Open MPI v3.", b"Open MPI v4."].iter().any(|old| version.starts_with(*old)))
         }
     }
 

@@ -7,6 +7,7 @@ mod launcher;
 mod library;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::{Error, Result};
@@ -33,6 +34,7 @@ struct Group {
     rank: usize,
     size: usize,
     has_started_mpi: bool,
+    waited_nanos: AtomicU64,
 }
 
 impl Drop for Group {
@@ -104,7 +106,8 @@ impl Processes {
         let has_started_mpi = mpi.start()?;
         // SAFETY: the caller vouches for it.
         let (handle, rank, size) = unsafe { mpi.duplicate(original(&mpi)?) }?;
-        let group = Some(Arc::new(Group { mpi, handle, rank, size, has_started_mpi }));
+        let group =
+            Some(Arc::new(Group { mpi, handle, rank, size, has_started_mpi, waited_nanos: 0.into() }));
         let (all, cores) =
             (Self { group, ..Self::default() }, std::thread::available_parallelism().map_or(1, usize::from));
         let places = all.gather((sysinfo::System::host_name().ok(), allowed_cores()))?;
@@ -134,7 +137,15 @@ impl Processes {
     }
 
     pub(crate) fn knows_cuda(&self) -> bool {
-        self.group.as_ref().is_some_and(|group| group.mpi.knows_cuda())
+        let ask = || self.group.as_ref().is_some_and(|group| group.mpi.knows_cuda().unwrap_or(false));
+        std::env::var_os("MANYKIND_CUDA_AWARE").map_or_else(ask, |own| own == "1")
+    }
+
+    /// All the time that this process has waited for messages.
+    pub(crate) fn waited(&self) -> Duration {
+        Duration::from_nanos(
+            self.group.as_ref().map_or(0, |group| group.waited_nanos.load(Ordering::Relaxed)),
+        )
     }
 
     /// Starts to send bytes to another process, or to receive them.
@@ -178,6 +189,9 @@ impl Processes {
                 waited => std::thread::sleep(LONGEST_NAP.min(waited / 64)),
             }
         }
+        self.group.iter().for_each(|own| {
+            _ = own.waited_nanos.fetch_add(began.elapsed().as_nanos() as u64, Ordering::Relaxed)
+        });
         Ok(())
     }
 }

@@ -10,9 +10,10 @@ use std::time::Duration;
 
 use manykind_codegen::{Command, Reduction};
 use manykind_ir::{FieldId, Model, Slot};
+use manykind_plan::Buffer;
 
 use super::Block;
-use crate::device::{Memory, Operation};
+use crate::device::{Memory, MessageMemory, Operation};
 use crate::mpi::{Pending, Tag};
 use crate::reductions::{Listed, Output, StateAt, Sweep, Tables};
 use crate::resources::upload;
@@ -75,7 +76,7 @@ fn arrange(model: &Model, fields: &BTreeSet<FieldId>, elements: usize) -> (Vec<(
 }
 
 struct Message {
-    memory: Box<dyn Memory>,
+    memory: MessageMemory,
     bytes: usize,
     peer: usize,
 }
@@ -141,15 +142,12 @@ impl Exchange {
                 continue;
             }
             let is_inner = source.and(target).is_some();
-            let memory = if is_inner || processes.knows_cuda() {
-                device.allocate(bytes, 0)
-            } else {
-                device.allocate_shared(bytes)
-            }?;
+            let memory = device
+                .allocate_message(bytes, is_inner || device.gpu().is_some() && processes.knows_cuda())?;
             for (place, row, is_target) in [(source, from.1, false), (target, to.1, true)] {
                 let Some(place) = place else { continue };
                 let sweeps =
-                    exchange.sweeps(&own[place], &kinds[place], row..row + rows, (&*memory, &slots))?;
+                    exchange.sweeps(&own[place], &kinds[place], row..row + rows, (memory.address, &slots))?;
                 let part = &mut exchange.parts[place];
                 for ((is_payload, _), sweep) in sweeps {
                     let list = if is_target {
@@ -177,7 +175,7 @@ impl Exchange {
         (block, Planned { engine, .. }): &(Block, Planned),
         kinds: &[u8],
         rows: Range<usize>,
-        (message, slots): (&dyn Memory, &[(Slot, usize, usize)]),
+        (message, slots): (u64, &[(Slot, usize, usize)]),
     ) -> Result<BTreeMap<(bool, Option<usize>), Sweep>> {
         let (config, mut sweeps) = (&engine.code.config, BTreeMap::<_, Sweep>::new());
         let window = block.window(&config.model, kinds, rows);
@@ -188,7 +186,7 @@ impl Exchange {
             {
                 let (key, mut listed) = (
                     (slot != Slot::KIND, view.pool),
-                    Listed { label: message.address() + start as u64, pitch, ..view.into() },
+                    Listed { label: message + start as u64, pitch, ..view.into() },
                 );
                 if let Some(sweep) = sweeps.get_mut(&key) {
                     sweep.views.push(Listed { items: sweep.views[0].items, ..listed });
@@ -241,7 +239,7 @@ impl Exchange {
         let pending = if sends { &mut self.sending } else { &mut self.receiving };
         // SAFETY: packing has ended before a message is sent, and starts again only after `flush`. Unpacking comes after
         // `wait`, and has ended before the next `begin`. `drop` keeps the memory of any message that is on its way.
-        unsafe { self.processes.begin(sends, (memory.address(), *bytes), (*peer, Tag::Halo), pending) }
+        unsafe { self.processes.begin(sends, (memory.address, *bytes), (*peer, Tag::Halo), pending) }
     }
 
     pub fn wait(&mut self) -> Result<()> {
@@ -272,7 +270,7 @@ impl Drop for Exchange {
 fn run(engine: &Engine, stages: &[Vec<Sweep>], tables: &mut Tables) -> Result<()> {
     let state = StateAt::new(&*engine.device, &engine.code, &engine.resources, 0);
     // They write to no log, but every launch names one.
-    let output = Output::one_row(&*engine.resources.buffers[&manykind_plan::Buffer::Faults]);
+    let output = Output::one_row(&*engine.resources.buffers[&Buffer::Faults]);
     let launches = |sweeps: &Vec<Sweep>| {
         sweeps
             .iter()

@@ -37,7 +37,7 @@ pub struct Slabs {
     constant: BTreeSet<FieldId>,
     query: Option<Query>,
     samples: Vec<Sample>,
-    /// The time that its steps have taken, without the waits for halos.
+    /// The time that its steps have taken, without the waits for other processes.
     pub busy: Duration,
 }
 
@@ -153,16 +153,15 @@ impl Slabs {
     /// Some steps, and then an exchange. What follows a failure may be wrong, but any fault in it comes later.
     fn round(&mut self, steps: Range<u64>, end: u64, failure: &mut Option<Failure>) -> Result<bool> {
         let (is_running, mut has_chosen) = (failure.is_none(), false);
+        let (began, waited) = (Instant::now(), self.division.processes.waited());
         self.exchange.begin()?;
-        for turn in 0..self.order.len() {
-            let (place, began) = (self.order[turn], Instant::now());
+        for place in self.order.clone() {
             let outcome = match self.division.pauses.is_empty() {
                 _ if !is_running => Ok(false),
                 true => self.blocks[place].1.step(steps.start, steps.end - steps.start),
                 false => self.step_in_lockstep(steps.start, end)?,
             };
-            self.busy += began.elapsed();
-            if turn == 0 {
+            if place == self.order[0] {
                 self.exchange.flush()?;
             }
             has_chosen |= self.note(place, outcome, failure).unwrap_or(false);
@@ -175,6 +174,7 @@ impl Slabs {
             let unpacked = self.exchange.unpack(place, &mut self.blocks[place].1.engine);
             self.note(place, unpacked, failure);
         }
+        self.busy += began.elapsed().saturating_sub(self.division.processes.waited() - waited);
         Ok(has_chosen)
     }
 

@@ -87,7 +87,7 @@ pub struct Workload {
     /// Along the grid's first axis.
     pub rows: Range<usize>,
     pub plan: String,
-    /// What its steps have taken, without the waits for halos.
+    /// What its steps have taken, without the waits for other processes.
     pub busy: Duration,
 }
 

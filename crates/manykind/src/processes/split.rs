@@ -15,11 +15,11 @@ use crate::{Error, Setup};
 /// Slabs are timed and cut again until the slowest takes at most this many times as long as the fastest.
 const BALANCED: f64 = 1.06;
 const MOST_TIMINGS: usize = 4;
-/// The timings may take this share of the run. Each takes about this many steps.
+/// The timings may take this share of the run. Each takes about this many passes.
 const TIMING_SHARE: f64 = 0.1;
-const TIMED_STEPS: f64 = 10.0;
-/// Slabs whose numbers of rows differ by less than this hold much the same mix, so the cost model cannot be far out.
-const ALIKE: f64 = 1.1;
+const TIMED_PASSES: f64 = 10.0;
+/// While no kind's share of a slab differs by more than this between two, the cost model's errors are the same for all.
+const ALIKE: f64 = 0.05;
 
 impl Setup {
     pub(crate) fn slabs(&self, device: &Opened) -> Result<Slabs, Error> {
@@ -42,9 +42,10 @@ impl Setup {
             let (mut engines, loaded) =
                 self.engines(device, &division, &blocks, slabs[communicator.rank()].clone())?;
             let step = costs.of(&slabs[0]);
+            let pass = engines[0].engine.code().config.plan.steps_per_pass() as f64;
             let can_afford =
-                (timings + 1) as f64 * (survey + TIMED_STEPS * step) <= TIMING_SHARE * steps * step;
-            let is_uneven = timings > 0 || spread(slabs.iter().map(|rows| rows.len() as f64)) > ALIKE;
+                (timings + 1) as f64 * (survey + TIMED_PASSES * pass * step) <= TIMING_SHARE * steps * step;
+            let is_uneven = self.mixes_differ(&engines)?;
             let wants_timing =
                 timings < MOST_TIMINGS && can_afford && is_uneven && division.gathered.is_empty();
             if !communicator.0.broadcast(Some(wants_timing))? {
@@ -63,6 +64,17 @@ impl Setup {
                 None => timings = MOST_TIMINGS,
             }
         }
+    }
+
+    fn mixes_differ(&self, engines: &[Planned]) -> Result<bool, Error> {
+        let stats = Vec::from_iter(engines.iter().map(|own| own.engine.stats()));
+        let elements = stats.iter().map(|own| own.elements()).sum::<usize>() as f64;
+        let share = |kind| stats.iter().map(|own| own.counts[kind]).sum::<usize>() as f64 / elements;
+        let ends = Vec::from_iter((0..self.model.kinds().len()).map(|kind| (share(kind), share(kind))));
+        let widen = |all: Vec<(f64, f64)>, more: Vec<(f64, f64)>| {
+            all.iter().zip(more).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))).collect()
+        };
+        Ok(self.communicator.0.reduce(ends, widen)?.iter().any(|(least, most)| most - least > ALIKE))
     }
 
     /// Each process finds the kinds of an equal number of rows, and tests its share of the files.
