@@ -168,11 +168,15 @@ impl Localiser<'_> {
         }
     }
 
-    /// The halo computes from values that may be stale. That is harmless, except in a loop, which might never end; so
-    /// a function with one leaves out the rows past `computed`.
+    /// The halo computes from values that may be stale. That is harmless, except in a loop that only its budget may
+    /// end; so a function that can fault in a loop leaves out the rows past `computed`. For the others, the test would cost more.
     fn with_quiet_halo(&mut self, function: Function, kind: usize, computed: Depth) -> Function {
         let mut has_loop = false;
-        walk(&function.body, &mut |stmt| has_loop |= matches!(stmt, Stmt::Loop { .. }));
+        walk(&function.body, &mut |stmt| {
+            if let Stmt::Loop { body, .. } = stmt {
+                walk(body, &mut |inner| has_loop |= matches!(inner, Stmt::Fault { .. }));
+            }
+        });
         let (mut b, mut body) = Builder::resume(function);
         let (is_own, label, when) = (self.is_within(&mut b, Depth::NONE), b.label(), b.truth(true));
         // The `Write` carries the element's values to their second buffers.

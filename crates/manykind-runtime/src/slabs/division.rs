@@ -7,7 +7,7 @@ use std::sync::Arc;
 use manykind_ir::{
     Array, ColumnId, Depth, Edge, FieldId, Footprint, Halo, Inputs, Localised, Slab, localise,
 };
-use manykind_plan::{Problem, Target};
+use manykind_plan::Problem;
 
 use super::failure::{Failure, agreed};
 use super::lockstep::{Pause, pauses};
@@ -20,6 +20,10 @@ const MOST_STEPS: u64 = 8;
 const HALO_SHARE: usize = 8;
 /// A slab of this many halos is thick enough for its edges to be blocks of their own.
 const OVERLAP_HALOS: usize = 64;
+/// Those add work, so an exchange on a modest network must take at least this share of the steps before it.
+const FELT_SHARE: f64 = 0.03;
+const LATENCY: f64 = 30e-6;
+const BANDWIDTH: f64 = 1e9;
 
 /// Overrides the choices that depend on the size of the slabs.
 #[derive(Clone, Copy, Debug, Default)]
@@ -132,20 +136,22 @@ impl Division {
     }
 
     /// Those of all processes, in order. A thick slab has a block at each edge, whose messages travel while its middle is stepped.
-    pub fn blocks(&self, slabs: &[Range<usize>], target: Target) -> Vec<Block> {
+    /// `step_seconds` is what a slab is expected to take.
+    pub fn blocks(&self, slabs: &[Range<usize>], step_seconds: f64) -> Vec<Block> {
         let (depth, rows) = (self.halo.depth, self.inputs.shape[0]);
         let edge = depth.up.max(depth.down);
         // Each block has a copy of the tables.
         let has_large_table =
             self.inputs.columns.iter().any(|own| own.len() * slabs.len() >= self.inputs.elements());
-        let least = if self.overlaps {
-            3 * edge
-        } else {
-            OVERLAP_HALOS * (depth.up + depth.down) * if target == Target::Cpu { 2 } else { 1 }
-        };
+        let least = if self.overlaps { 3 * edge } else { OVERLAP_HALOS * (depth.up + depth.down) };
+        let (model, row) = (&self.problem.model, self.inputs.elements() / rows);
+        let slots = self.halo.fields.iter().flat_map(|&field| model.slots(field));
+        let bytes =
+            slots.map(|slot| model.slot_type(slot).size()).sum::<usize>() * row * (depth.up + depth.down);
+        let is_felt = LATENCY + bytes as f64 / BANDWIDTH > FELT_SHARE * step_seconds * self.steps as f64;
         let can_overlap =
-            !self.halo.fields.is_empty() && self.pauses.is_empty() && (self.overlaps || !has_large_table);
-        let wraps = self.problem.model.edge(0) == Edge::Wrap;
+            bytes > 0 && self.pauses.is_empty() && (self.overlaps || is_felt && !has_large_table);
+        let wraps = model.edge(0) == Edge::Wrap;
         let of_slab = |(rank, own): (usize, &Range<usize>)| {
             let is_split = can_overlap && own.len() >= least;
             let first = (is_split && (wraps || own.start > 0)).then(|| own.start + edge);

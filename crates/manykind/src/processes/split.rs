@@ -38,10 +38,10 @@ impl Setup {
             (self.steps_ahead() as f64, self.resumed.as_ref().map_or(0, |resumed| resumed.step));
         let mut slabs = costs.cut(communicator.size());
         loop {
-            let blocks = division.blocks(&slabs, device.target());
+            let step = costs.of(&slabs[0]);
+            let blocks = division.blocks(&slabs, step);
             let (mut engines, loaded) =
                 self.engines(device, &division, &blocks, slabs[communicator.rank()].clone())?;
-            let step = costs.of(&slabs[0]);
             let pass = engines[0].engine.code().config.plan.steps_per_pass() as f64;
             let can_afford =
                 (timings + 1) as f64 * (survey + TIMED_PASSES * pass * step) <= TIMING_SHARE * steps * step;
