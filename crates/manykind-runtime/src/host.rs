@@ -29,6 +29,15 @@ fn address_limit() -> u64 {
     limit.rlim_cur
 }
 
+/// Compiling leaves tens of MB in glibc's heaps, which a large array cannot use, and which every process of a host would keep.
+pub fn release_freed_memory() {
+    // SAFETY: it only gives back pages that are not in use.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}
+
 pub fn require_host_memory(needed: usize) -> Result<()> {
     let free = if needed < NOT_WORTH_ASKING { needed } else { host_memory() };
     if needed <= free { Ok(()) } else { Err(Error::Memory { needed, free, device: "host" }) }

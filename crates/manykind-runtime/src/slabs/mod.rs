@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 use manykind_ir::{FieldId, Halo};
 use manykind_plan::{KindStats, Schedule};
 
+use crate::host::release_freed_memory;
 use crate::reductions::Row;
 use crate::{Code, Engine, Planned, Query, Result, Sample, Start, State, Stopwatch};
 pub use costs::Costs;
@@ -51,6 +52,7 @@ impl Slabs {
     /// Starts this process's blocks, of which `plan` is given the largest. The others take its plan. It sends no message.
     pub fn engines(starts: &[Start], plan: impl FnOnce(&Start) -> Result<Planned>) -> Result<Vec<Planned>> {
         let largest = (0..starts.len()).max_by_key(|&place| starts[place].map.len()).unwrap_or(0);
+        release_freed_memory();
         let middle = plan(&starts[largest])?;
         let follow = |start: &Start| {
             // With the middle's kinds too, it is most often the very same code.
