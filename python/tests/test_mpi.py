@@ -11,16 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import MPI_SETTINGS
 
 MODELS = Path(__file__).parents[2] / "models"
 COMMAND = [sys.executable, "-m", "manykind"]
-# Open MPI would refuse a container's root, and more processes than cores.
-ENVIRONMENT = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-}
 EMBERS = """use manykind::prelude::*;
 pub const EDGES: [Edge; 2] = [Edge::Wrap, Edge::Clamp];
 pub enum Cell { Wood { damp: f32 }, Fire { age: u8, flames: [f64; 2] }, Ash }
@@ -59,7 +53,7 @@ SHAPE = (70, 9)
 class Folder:
     def __init__(self, path, launcher):
         self.path, self.launcher = path, launcher
-        self.environment = {**os.environ, **ENVIRONMENT}
+        self.environment = {**os.environ, **MPI_SETTINGS}
         (path / "embers.rs").write_text(EMBERS)
         self.labels = np.random.default_rng(1).choice([0, 1, 7], SHAPE, p=[0.5, 0.48, 0.02])
         np.save(path / "map.npy", self.labels)

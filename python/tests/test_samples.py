@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import why_no_gpu
+from conftest import MPI_SETTINGS, why_no_gpu
 
 import manykind
 
@@ -58,6 +58,8 @@ NEEDS = [
     ),
     (r"(?<!beeler_reuter)\.cellml|--data data|dogrib_fuels|colin27", [data]),
     (r'device[= ]"?cuda|cuda::|benchmarks/(dispatch|maps|one_shot)\.py|\bnvcc\b', [gpu]),
+    (r"^mpirun |^mpiexec |processes\.py", [program("mpiexec")]),
+    (r"#SBATCH", [lambda: "is a job for a cluster"]),
     (r"\bnvcc\b|--twins", [program("nvcc")]),
     (r"headline\.py gpu", [gpu, program("nvcc"), *map(module, ["matplotlib", "torch", "jax", "drjit"])]),
     (r"headline\.py cpu", [program("cargo"), module("numba"), module("taichi")]),
@@ -125,6 +127,7 @@ INPUTS = {
     "trust.npy": saved(np.full(1000, 0.5)),
     "models": link("models", CHECKOUT),
     "cellml": link("cellml"),
+    "mpi.md data": lambda path: path.symlink_to(DATA),
     "performance.md data": lambda path: path.symlink_to(DATA),
     "atrium.cellml": link("cellml/*courtemanche*.cellml"),
     "node.cellml": link("cellml/*zhang_SAN*.cellml"),
@@ -205,7 +208,7 @@ class Reader:
         subprocess.run(
             ["bash", "-euo", "pipefail", "-c", sample.text],
             cwd=CHECKOUT if sample.text.startswith("cargo ") else self.folder,
-            env={**os.environ, "PATH": f"{self.tools}{os.pathsep}{os.environ['PATH']}"},
+            env={**os.environ, **MPI_SETTINGS, "PATH": f"{self.tools}{os.pathsep}{os.environ['PATH']}"},
             check=True,
         )
 

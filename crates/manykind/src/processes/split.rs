@@ -33,7 +33,7 @@ impl Setup {
         );
         self.plan.map_or(Ok(()), |plan| division.problem.check(plan.0))?;
         let mut costs = self.costs(device, &division)?;
-        let (survey, mut timings) = (began.elapsed().as_secs_f64(), 0);
+        let (survey, mut timed, mut is_settled) = (began.elapsed().as_secs_f64(), Vec::new(), false);
         let (steps, first) =
             (self.steps_ahead() as f64, self.resumed.as_ref().map_or(0, |resumed| resumed.step));
         let mut slabs = costs.cut(communicator.size());
@@ -43,25 +43,24 @@ impl Setup {
             let (mut engines, loaded) =
                 self.engines(device, &division, &blocks, slabs[communicator.rank()].clone())?;
             let pass = engines[0].engine.code().config.plan.steps_per_pass() as f64;
-            let can_afford =
-                (timings + 1) as f64 * (survey + TIMED_PASSES * pass * step) <= TIMING_SHARE * steps * step;
+            let can_afford = (timed.len() + 1) as f64 * (survey + TIMED_PASSES * pass * step)
+                <= TIMING_SHARE * steps * step;
             let is_uneven = self.mixes_differ(&engines)?;
-            let wants_timing =
-                timings < MOST_TIMINGS && can_afford && is_uneven && division.gathered.is_empty();
+            let wants_timing = !is_settled && can_afford && is_uneven && division.gathered.is_empty();
             if !communicator.0.broadcast(Some(wants_timing))? {
                 return Ok(Slabs::new(division, blocks, engines, loaded)?);
             }
             let seconds = communicator.0.gather(Slabs::time(&mut engines, first))?;
-            match seconds
-                .into_iter()
-                .collect::<Option<Vec<f64>>>()
-                .filter(|own| spread(own.iter().copied()) > BALANCED)
-            {
-                Some(seconds) => {
-                    costs.correct(&slabs, &seconds);
-                    (slabs, timings) = (costs.cut(communicator.size()), timings + 1);
-                }
-                None => timings = MOST_TIMINGS,
+            let seconds = seconds.into_iter().collect::<Option<Vec<f64>>>().unwrap_or_default();
+            let own = spread(seconds.iter().copied());
+            timed.push((own, slabs.clone()));
+            is_settled = own <= BALANCED || timed.len() == MOST_TIMINGS;
+            if is_settled {
+                // A busy machine can make a correction worse.
+                slabs = timed.iter().min_by(|a, b| a.0.total_cmp(&b.0)).map_or(slabs, |best| best.1.clone());
+            } else {
+                costs.correct(&slabs, &seconds);
+                slabs = costs.cut(communicator.size());
             }
         }
     }
@@ -134,7 +133,7 @@ impl Setup {
     }
 }
 
-/// The greatest over the least.
+/// The greatest over the least, or 0 if there are none.
 fn spread(values: impl Iterator<Item = f64> + Clone) -> f64 {
     values.clone().fold(0.0, f64::max) / values.fold(f64::INFINITY, f64::min)
 }
