@@ -1,5 +1,7 @@
 //! Layouts, schedules and the cost model, with no device.
 
+mod halos;
+
 use std::sync::Arc;
 
 use manykind_ir::{Program, Rounding};

@@ -202,3 +202,25 @@ fn totals_and_control_functions_give_the_bits_of_a_run() {
     expected.splice(1..1, ["decide 6".to_owned(), "0 8".to_owned()]);
     assert_eq!(Vec::from_iter(build_and_run(&folder, &format!("{HERE}/controlled.cpp")).lines()), expected);
 }
+
+#[test]
+fn tables_give_the_bits_of_a_run_and_follow_their_parameters() {
+    let folder = Folder::new();
+    let source = "use manykind::prelude::*;
+        pub enum Cell { Only }
+        pub struct Shared { pub y: f64 }
+        pub struct Params { pub width: f64 }
+        impl Default for Params { fn default() -> Self { Self { width: 2.0 } } }
+        pub fn step(_: &Cell, me: &mut Shared, at: &Site<Cell, Shared, 1>, p: &Params) {
+            me.y = (tabulate(at.index() as f64 * 0.2345, 0.0..8.0, 0.01) / p.width).exp();
+        }";
+    fs::write(folder.path("tabulated.rs"), source).unwrap();
+    fs::write(folder.path("headers.h"), folder.exits_with(0, "emit tabulated.rs --stage header").0).unwrap();
+    let expected = ["2", "0.5"].map(|width| {
+        let run = "run tabulated.rs --device cpu --shape 50 --steps 1 --out out.npz";
+        folder.exits_with(0, &format!("{run} --set width={width}"));
+        folder.result::<f64>("y").1
+    });
+    let printed = build_and_run(&folder, &format!("{HERE}/tabulated.cpp"));
+    assert_eq!(Vec::from_iter(printed.lines().map(|own| own.parse::<f64>().unwrap())), expected.concat());
+}

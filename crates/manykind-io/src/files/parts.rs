@@ -29,7 +29,8 @@ impl Parts {
         let parts = match Format::of(path)? {
             Format::Npy => {
                 let mut file = BufReader::new(File::open(path).ok()?);
-                let (raw, start) = (npy::header(&mut file).ok()?, file.stream_position().ok());
+                let (raw, start) = (npy::header(&mut file).ok()?, file.stream_position().ok()?);
+                let start = Some(raw.fits(path.metadata().ok()?.len() - start).then_some(start)?);
                 Self { path: path.to_owned(), name: None, raw, start, geometry: None }
             }
             Format::Npz => {

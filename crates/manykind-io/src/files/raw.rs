@@ -19,6 +19,11 @@ pub struct Raw {
 }
 
 impl Raw {
+    /// Whether there is room for its values in this many bytes.
+    pub fn fits(&self, bytes: u64) -> bool {
+        self.shape.iter().fold(self.scalar.size(), |size, &axis| size.saturating_mul(axis)) as u64 <= bytes
+    }
+
     /// Reads the values from a file that cannot give more than `most` bytes.
     pub fn read(self, file: impl Read, most: u64) -> Result<Array> {
         let Self { scalar, shape, .. } = self;

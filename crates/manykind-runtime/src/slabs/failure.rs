@@ -48,8 +48,13 @@ impl Failure {
                 let (element, slot) = (block.grid_element(element), (slot.field.index(), slot.component));
                 Self::Model(steps_done, Cause::NotFinite { element, slot, kind, bits: value.to_bits() })
             }
-            other => Self::Device(other.to_string()),
+            other => Self::of_device(other),
         }
+    }
+
+    /// For work that runs none of the model's code.
+    pub fn of_device(error: Error) -> Self {
+        Self::Device(error.to_string())
     }
 
     pub fn steps_done(&self) -> u64 {

@@ -103,7 +103,7 @@ impl Slabs {
             .iter_mut()
             .try_for_each(mark)
             .and_then(|()| Exchange::new(processes, &all_blocks, &blocks, &division.halo.fields));
-        let exchange = agreed(processes, exchange.map_err(|cause| Failure::Device(cause.to_string())))?;
+        let exchange = agreed(processes, exchange.map_err(Failure::of_device))?;
         let (constant, query, samples, busy) = Default::default();
         let mut slabs =
             Self { division, all_blocks, blocks, order, exchange, constant, query, samples, busy };
@@ -219,8 +219,7 @@ impl Slabs {
         let Division { processes, problem, .. } = &self.division;
         let fields = Halo::with_kinds(&problem.model, &problem.program, fields);
         let exchange = Exchange::new(processes, &self.all_blocks, &self.blocks, &fields);
-        let (mut exchange, mut outcome) =
-            (agreed(processes, exchange.map_err(|cause| Failure::Device(cause.to_string())))?, Ok(()));
+        let (mut exchange, mut outcome) = (agreed(processes, exchange.map_err(Failure::of_device))?, Ok(()));
         exchange.begin()?;
         for &place in &self.order {
             outcome = outcome.and(exchange.pack(place, &self.blocks[place].1.engine));
@@ -232,7 +231,7 @@ impl Slabs {
             // The second buffers must have them too.
             outcome = outcome.and_then(|()| exchange.unpack(place, engine)).and_then(|()| engine.prepare());
         }
-        agreed(processes, outcome.map_err(|cause| Failure::Device(cause.to_string())))
+        agreed(processes, outcome.map_err(Failure::of_device))
     }
 
     /// Merges what `ask` gives for each block of every process.

@@ -34,7 +34,7 @@ impl State for Slabs {
             .blocks
             .iter()
             .try_fold(vec![0; total.words()], |all, own| own.1.engine.total(id).map(|more| merge(all, more)));
-        merged(&self.division.processes, own.map_err(|cause| Failure::Device(cause.to_string())), merge)
+        merged(&self.division.processes, own.map_err(Failure::of_device), merge)
     }
 
     fn read_fields(&self, fields: &[FieldId]) -> Result<Vec<Array>> {
@@ -51,10 +51,7 @@ impl State for Slabs {
             });
             Ok(())
         });
-        agreed(
-            &self.division.processes,
-            read.map_err(|cause: crate::Error| Failure::Device(cause.to_string())),
-        )?;
+        agreed(&self.division.processes, read.map_err(Failure::of_device))?;
         let model = &self.division.problem.model;
         Ok(fields
             .iter()

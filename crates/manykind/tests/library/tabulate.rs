@@ -81,3 +81,16 @@ fn a_range_that_is_not_constant_or_has_too_many_rows_is_refused() {
         assert!(error.contains(cause) && error.contains("table.rs:7"), "{error}");
     }
 }
+
+#[test]
+fn a_one_shot_call_reads_the_bits_of_a_run() {
+    let (setup, mut xs) = (Setup::new(&model("f64")).device(Device::Cpu), [-9.0, 0.123, 1.2341, 7.77]);
+    let (expected, mut call) = (results(setup.clone(), &xs), setup.one_shot().unwrap());
+    for (width, expected) in [2.0, 0.5].into_iter().zip(expected.chunks(3)) {
+        call.set("width", Array::new(&[], &[width]).unwrap()).unwrap();
+        let (mut kinds, [mut smooth, mut jump, mut guarded]) = ([0; 4], [[0.0f64; 4]; 3]);
+        let fields = call.call(&mut kinds).field("x", &mut xs).field("Only.smooth", &mut smooth);
+        fields.field("Only.jump", &mut jump).field("Only.guarded", &mut guarded).run().unwrap();
+        assert_eq!(expected, [smooth, jump, guarded]);
+    }
+}

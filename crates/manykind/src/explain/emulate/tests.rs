@@ -49,9 +49,12 @@ fn check(path: &Path, arch: &str) -> std::result::Result<usize, Box<dyn std::err
     setup.check()?;
     let start = setup.survey(Arc::new(Cpu::open(Some(1))?))?;
     let mut engine = start.engine(start.compile(Config::new(&start.problem, Plan::PLAIN))?)?;
-    let mut states = Vec::new();
+    let (mut states, mut inputs) = (Vec::new(), Vec::new());
     engine.step(0, 2)?;
-    engine.step_by_phase(2, |engine, _| State::read(engine).map(|state| states.push(state)))?;
+    engine.step_by_phase(2, |engine, _| {
+        inputs.push(manykind_runtime::State::inputs(engine).clone());
+        State::read(engine).map(|state| states.push(state))
+    })?;
     states.push(State::read(&engine)?);
 
     let compiler = Compiler { nvrtc: Nvrtc::for_arch(arch)?, arch: arch.to_owned() };
@@ -61,7 +64,7 @@ fn check(path: &Path, arch: &str) -> std::result::Result<usize, Box<dyn std::err
     for launch in &kernels.launches {
         let Task::Phase(phase) = launch.job.work else { continue };
         let checker = Checker {
-            emulator: Emulator::new(&kernels, launch, &states[phase], (&setup.inputs, 2))?,
+            emulator: Emulator::new(&kernels, launch, &states[phase], (&inputs[phase], 2))?,
             model: model.ir(),
             after: &states[phase + 1],
         };
