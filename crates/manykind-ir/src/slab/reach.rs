@@ -2,7 +2,7 @@
 
 use std::ops::Add;
 
-use crate::{Function, Inst, Label, Memory, Model, Op, Scalar, Stmt};
+use crate::{Function, Inst, Label, Memory, Model, Op, Scalar, Stmt, Value};
 
 /// Loops are followed turn by turn for this many statements in all. After that, what they change may be anything.
 const FUEL: usize = 200_000;
@@ -164,7 +164,10 @@ impl Run<'_> {
                 self.fuel = self.fuel.saturating_sub(lookup.len());
                 items.map(|item| Known::Between(item, item)).reduce(Known::or).unwrap_or(Known::Nothing)
             }
-            Op::Select => operand(1).or(operand(2)),
+            Op::Select => {
+                let &[condition, yes, no] = inst.args() else { return Known::Nothing };
+                self.given(yes, condition, true, 0).or(self.given(no, condition, false, 0))
+            }
             _ if inst.args().iter().any(|&arg| self.function[arg].ty.is_float()) => Known::Nothing,
             op => {
                 let range = |place: usize| {
@@ -176,6 +179,28 @@ impl Run<'_> {
                 fitting.map_or(Known::Nothing, |(least, most)| Known::Between(least, most))
             }
         }
+    }
+
+    /// What is known of `value` where a comparison `holds`, or does not. A `clamp` is two of those.
+    fn given(&self, value: Value, condition: Value, holds: bool, depth: usize) -> Known {
+        let (inst, test, known) =
+            (self.function[value], self.function[condition], self.values[value.index()]);
+        let (&[a, b], Op::Lt | Op::Le) = (test.args(), test.op) else { return known };
+        let range = |own: Value| self.values[own.index()].range(inst.ty);
+        let ((lesser, greater), gap) =
+            (if holds { (a, b) } else { (b, a) }, i128::from(holds == (test.op == Op::Lt)));
+        let (least, most) = match (inst.op, inst.args()) {
+            _ if known == Known::Neighbour => return known,
+            _ if value == lesser => (i128::MIN, range(greater).1 - gap),
+            _ if value == greater => (range(lesser).0 + gap, i128::MAX),
+            (Op::Select, &[_, yes, no]) if depth < 2 => {
+                let [yes, no] = [yes, no].map(|side| self.given(side, condition, holds, depth + 1));
+                yes.or(no).range(inst.ty)
+            }
+            _ => return known,
+        };
+        let (least, most) = (least.max(range(value).0), most.min(range(value).1));
+        if least <= most { Known::Between(least, most) } else { known }
     }
 }
 
