@@ -21,12 +21,16 @@ pub enum Reduction {
     Pack,
 }
 
-/// Appends an entry for each [`Reduction`], in their order. Their file is always the same, so it is compiled once.
-pub fn add_reductions(sources: &mut Sources, target: Target) {
+/// Appends an entry for each [`Reduction`], in their order. Their file is the same for every model, so it is compiled once.
+/// Only a slab has halos to leave out and to pack.
+pub fn add_reductions(sources: &mut Sources, target: Target, is_slab: bool) {
     let dialect = if target == Target::Cuda { Dialect::Cuda } else { Dialect::C };
     let preamble = dialect.preamble() + &Header::Sums.text(dialect);
-    let sizes = format!("\n#define MK_REDUCTION_BLOCK {REDUCTION_BLOCK}\n\n");
-    for reduction in [
+    let sizes = format!(
+        "\n#define MK_REDUCTION_BLOCK {REDUCTION_BLOCK}\n{}\n",
+        if is_slab { "#define MK_SLAB\n" } else { "" }
+    );
+    let reductions = [
         Reduction::Probe,
         Reduction::Count,
         Reduction::Tally,
@@ -34,8 +38,8 @@ pub fn add_reductions(sources: &mut Sources, target: Target) {
         Reduction::Scan,
         Reduction::Nans,
         Reduction::Hash,
-        Reduction::Pack,
-    ] {
+    ];
+    for reduction in reductions.into_iter().chain(is_slab.then_some(Reduction::Pack)) {
         sources.entries.push(Entry {
             unit: sources.units.len(),
             name: format!("mk_reduction_{reduction:?}").to_lowercase(),

@@ -109,10 +109,9 @@ impl<'a> StateAt<'a> {
             Target::Cuda => (each * REDUCTION_BLOCK, sweep.positions.len().div_ceil(each)),
             Target::Cpu => (CPU_SPAN, sweep.positions.len()),
         };
-        let words = vec![
+        let mut words = vec![
             table.address(),
             sweep.views.len() as u64,
-            sweep.positions.start as u64,
             sweep.positions.end as u64,
             span as u64,
             self.resources.address(Buffer::Control) + ControlBlock::STEP as u64,
@@ -123,12 +122,17 @@ impl<'a> StateAt<'a> {
             sweep.column as u64,
             sweep.width as u64,
         ];
+        words.extend(self.is_slab().then_some(sweep.positions.start as u64));
         Ok(Launch { entry: self.code.reduction(sweep.reduction), words, count })
     }
 
-    fn words(&self, &Listed { view, from, label, overlaid, pitch, items }: &Listed) -> [u64; 14] {
+    fn is_slab(&self) -> bool {
+        self.code.config.exchange_steps.is_some()
+    }
+
+    fn words(&self, &Listed { view, from, label, overlaid, pitch, items }: &Listed) -> Vec<u64> {
         let address = |view: StridedView| self.resources.address(view.buffer) + view.locate(from) as u64;
-        [
+        let mut words = vec![
             address(view),
             view.shift.into(),
             view.outer as u64,
@@ -141,8 +145,8 @@ impl<'a> StateAt<'a> {
             view.only.unwrap_or(0) as u64,
             label,
             overlaid as u64,
-            pitch as u64,
-            items,
-        ]
+        ];
+        words.extend([pitch as u64, items].into_iter().filter(|_| self.is_slab()));
+        words
     }
 }
