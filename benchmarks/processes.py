@@ -8,8 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-import bench
 import numpy as np
+
+import bench
 
 ROOT = Path(__file__).parent.parent
 # It runs a command, and then says how much memory that took.

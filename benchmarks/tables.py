@@ -5,8 +5,9 @@ import re
 import tempfile
 from pathlib import Path
 
-import bench
 import numpy as np
+
+import bench
 
 ALONE = ["02", "03", "07"]
 CALL = re.compile(r"tabulate\(v, VOLTAGES, VOLTAGE_SPACING\)")

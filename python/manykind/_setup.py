@@ -38,6 +38,7 @@ class Communicator(Protocol):
     """An intracommunicator of mpi4py, such as `MPI.COMM_WORLD`."""
 
     def Get_size(self) -> int: ...
+    def Is_intra(self) -> bool: ...
     def py2f(self) -> int: ...
 
 
@@ -46,9 +47,7 @@ class SimulationOptions(RunOptions, total=False):
 
 
 def _handle(comm: Communicator | None) -> int | None:
-    if comm is not None and not (
-        hasattr(comm, "py2f") and hasattr(comm, "Is_intra") and comm and comm.Is_intra()
-    ):
+    if comm is not None and not (hasattr(comm, "Is_intra") and comm and comm.Is_intra()):
         raise TypeError("`comm` takes an intracommunicator of mpi4py, such as MPI.COMM_WORLD")
     return None if comm is None or comm.Get_size() == 1 else comm.py2f()
 
