@@ -44,6 +44,7 @@ HANDLE(cuGraphAddMemsetNode) HANDLE(cuGraphAddMemcpyNode)
 
 int cuDriverGetVersion(int *answer) { return *answer = version, OK; }
 int cuDeviceGet(int *device) { return *device = 0, OK; }
+int cuDeviceGetCount(int *count) { return *count = 1, OK; }
 int cuDeviceGetName(char *name, int size) { return snprintf(name, size, "Mock %d", arch), OK; }
 int cuCtxGetCurrent(void **current) { return *current = context, OK; }
 int cuCtxSetCurrent(void *current) { return context = current, OK; }
