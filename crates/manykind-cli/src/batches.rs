@@ -19,10 +19,12 @@ impl Batches {
     /// having done them all.
     pub fn advance(&mut self, simulation: &mut Simulation, most: u64) -> Result<u64, Error> {
         let pass = simulation.plan().map_or(1, Plan::steps_per_pass);
-        let length = 2u64.saturating_pow(self.doublings).saturating_mul(pass);
+        // Processes that share a run differ in their plans and their clocks.
+        let length =
+            simulation.as_the_first_has_it(2u64.saturating_pow(self.doublings).saturating_mul(pass))?;
         let (steps, start) = (length.min(most), Instant::now());
         simulation.advance(steps)?;
-        let elapsed = simulation.as_the_first_has_it(start.elapsed())?;
+        let elapsed = start.elapsed();
         if steps == length && simulation.stopped().is_none() && elapsed < BATCH_TIME {
             self.doublings += 1;
         } else if elapsed > 4 * BATCH_TIME {
