@@ -10,11 +10,9 @@ typedef struct {
   u64 tag_stride, kind;
   // The id that a kernel uses for this field, and how many of the next views are other kinds' fields at the same address.
   u64 label, overlaid;
-#ifdef MK_SLAB
   // For `pack`: the bytes between a message's items, and the item of each position unless they are in order.
   u64 pitch;
   const u64 *items;
-#endif
 } StridedView;
 
 typedef struct {
@@ -26,36 +24,29 @@ typedef struct {
   // The number of its first row, and then the rows.
   u64 *log;
   u64 row_words, column, width;
-#ifdef MK_SLAB
   // The positions before this are left out.
   u64 first;
-#endif
 } Reduction;
-
-#ifdef MK_SLAB
-#define MK_FIRST(args) args.first
-#else
-#define MK_FIRST(args) 0
-#endif
 
 // A team is a block of the GPU, or a thread of the CPU. It takes `span` positions, and each warp reduces before it adds.
 #ifdef __CUDACC__
 #define MK_TEAM MK_REDUCTION_BLOCK
 #define MK_OF_TEAM __shared__
-#define MK_REDUCTION(name)                                                                                  \
+#define MK_REDUCTION(name)                                                                                           \
   extern "C" __global__ void __launch_bounds__(MK_TEAM) mk_reduction_##name(const MK_GRID_CONSTANT Reduction args) { \
-    const u64 begin = MK_FIRST(args) + blockIdx.x * args.span;                                                      \
-    name(&args, begin + MK_MEMBER, min_u64(begin + args.span, args.positions));                         \
+    const u64 begin = args.first + blockIdx.x * args.span;                                                           \
+    name(&args, begin + MK_MEMBER, min_u64(begin + args.span, args.positions));                                      \
   }
 MK_INLINE void wait_for_team() { __syncthreads(); }
 MK_INLINE void count_in_team(u32 *count) { atomicAdd(count, 1); }
 #else
 #define MK_TEAM 1
 #define MK_OF_TEAM
-#define MK_REDUCTION(name)                                                                   \
-  void mk_reduction_##name(const Reduction *given, u64 begin, u64 end) {                               \
-    const Reduction args = *given;                                                           \
-    for (begin += MK_FIRST(args), end += MK_FIRST(args); begin < end; begin += args.span) name(&args, begin, min_u64(begin + args.span, end)); \
+#define MK_REDUCTION(name)                                                        \
+  void mk_reduction_##name(const Reduction *given, u64 begin, u64 end) {          \
+    const Reduction args = *given;                                                \
+    for (begin += args.first, end += args.first; begin < end; begin += args.span) \
+      name(&args, begin, min_u64(begin + args.span, end));                        \
   }
 MK_INLINE void wait_for_team(void) {}
 MK_INLINE void count_in_team(u32 *count) { ++*count; }
@@ -244,7 +235,6 @@ MK_INLINE void hash(const Reduction *a, u64 first, u64 end) {
   offer_sum(a->log + 1, sum);
 }
 
-#ifdef MK_SLAB
 // Copies each view to the message at its label, or from there if `width` is 1.
 MK_INLINE void pack(const Reduction *a, u64 first, u64 end) {
   for (const StridedView *next = a->views; next < a->views + a->view_count; next++) {
@@ -270,8 +260,6 @@ MK_INLINE void pack(const Reduction *a, u64 first, u64 end) {
 }
 
 MK_REDUCTION(pack)
-#endif
-
 MK_REDUCTION(probe)
 MK_REDUCTION(count)
 MK_REDUCTION(tally)

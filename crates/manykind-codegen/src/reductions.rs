@@ -22,14 +22,10 @@ pub enum Reduction {
 }
 
 /// Appends an entry for each [`Reduction`], in their order. Their file is the same for every model, so it is compiled once.
-/// Only a slab has halos to leave out and to pack.
-pub fn add_reductions(sources: &mut Sources, target: Target, is_slab: bool) {
+pub fn add_reductions(sources: &mut Sources, target: Target) {
     let dialect = if target == Target::Cuda { Dialect::Cuda } else { Dialect::C };
     let preamble = dialect.preamble() + &Header::Sums.text(dialect);
-    let sizes = format!(
-        "\n#define MK_REDUCTION_BLOCK {REDUCTION_BLOCK}\n{}\n",
-        if is_slab { "#define MK_SLAB\n" } else { "" }
-    );
+    let sizes = format!("\n#define MK_REDUCTION_BLOCK {REDUCTION_BLOCK}\n\n");
     let reductions = [
         Reduction::Probe,
         Reduction::Count,
@@ -38,8 +34,9 @@ pub fn add_reductions(sources: &mut Sources, target: Target, is_slab: bool) {
         Reduction::Scan,
         Reduction::Nans,
         Reduction::Hash,
+        Reduction::Pack,
     ];
-    for reduction in reductions.into_iter().chain(is_slab.then_some(Reduction::Pack)) {
+    for reduction in reductions {
         sources.entries.push(Entry {
             unit: sources.units.len(),
             name: format!("mk_reduction_{reduction:?}").to_lowercase(),

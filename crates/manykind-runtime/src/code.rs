@@ -23,7 +23,7 @@ impl Code {
         let mut sources = generate(&config, &jobs, false)?;
         let plan = LaunchPlan::new(&config, schedule, &sources.entries);
         if schedule.init.iter().any(|stage| stage.work == Work::Init) {
-            add_reductions(&mut sources, config.target, config.exchange_steps.is_some());
+            add_reductions(&mut sources, config.target);
         }
         let applies = |by_lane: &ByLane| device.vectors().is_some_and(|vectors| by_lane.applies_to(vectors));
         let by_lane = sources.by_lane.iter().copied().filter(applies).collect();

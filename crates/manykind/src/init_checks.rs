@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use manykind_ir::{FieldId, Inputs, Interpreter};
-use manykind_runtime::{Division, Splitting, find_kinds, require_host_memory};
+use manykind_runtime::{Division, Splitting, find_kinds};
 
 use crate::processes::Share;
 use crate::setup::Opened;
@@ -40,7 +40,7 @@ impl InitChecks {
             );
             let ty =
                 [Scalar::U8, Scalar::U16].into_iter().find(|ty| most <= ty.range().1).unwrap_or(Scalar::U32);
-            self.require_memory(labels.len() * ty.size())?;
+            self.share.communicator.require_memory(labels.len() * ty.size())?;
             self.labels = Some(
                 Array::from_bits(ty, &self.share.own_shape(), labels.iter().map(|&label| label.into()))
                     .into(),
@@ -84,7 +84,7 @@ impl InitChecks {
 
     /// If no map was kept, either there was none or the labels were the kinds. The right case is the one that gives the run's kinds.
     fn map_behind(&self, inputs: &Inputs, kinds: &[u8], changed: &str) -> Result<Option<Vec<u32>>, Error> {
-        self.require_memory(4 * kinds.len())?;
+        self.share.communicator.require_memory(4 * kinds.len())?;
         let mut passing = None;
         for labels in [None, Some(kinds.iter().map(|&kind| kind.into()).collect::<Vec<u32>>())] {
             match self.run(inputs, labels.as_deref()) {
@@ -99,10 +99,6 @@ impl InitChecks {
                 "cannot change `{changed}`: `init` checks it against the map, which this run does not have\n  = help: start afresh on the map, and load the saved fields"
             ))
         })
-    }
-
-    fn require_memory(&self, bytes: usize) -> Result<(), Error> {
-        self.share.communicator.agree(require_host_memory(bytes).map_err(Error::from))
     }
 
     /// The kinds that `init` gives.

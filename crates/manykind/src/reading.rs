@@ -1,7 +1,6 @@
 //! Brings a simulation's fields to the host.
 
 use manykind_ir::FieldId;
-use manykind_runtime::require_host_memory;
 
 use crate::processes::{Part, Request};
 use crate::simulation::Runner;
@@ -88,6 +87,6 @@ impl Simulation {
             Runner::Split(slabs) => slabs.bytes_to_read(&fields),
             Runner::Reference(_) => 0,
         };
-        self.communicator().agree(require_host_memory(bytes).map_err(Error::from))
+        self.communicator().require_memory(bytes)
     }
 }

@@ -194,31 +194,36 @@ impl Setup {
     }
 
     /// As [`Setup::set`] for a parameter or a table, and as [`Simulation::write`] after `init` for a field.
-    pub fn load(mut self, name: &str, value: Array) -> Result<Self, Error> {
-        let settings = parameters::names(self.model.ir());
-        match (settings.contains(&name), self.model.field_id(name).is_ok()) {
-            (true, true) => Err(Error::Input(format!(
-                "`{name}` is both a field and a parameter: rename one in the model"
-            ))),
-            (true, false) => self.set(name, value),
-            (false, true) => {
-                self.fields.push((name.to_owned(), value.into()));
-                Ok(self)
-            }
-            (false, false) => {
-                let fields = self.model.ir().fields.iter().map(|field| field.leaf.name.as_str());
-                Err(unknown("field or parameter", name, &fields.chain(settings).collect::<Vec<_>>()))
-            }
-        }
+    pub fn load(self, name: &str, value: Array) -> Result<Self, Error> {
+        if self.is_field(name)? { Ok(self.with_field(name, value.into())) } else { self.set(name, value) }
     }
 
     /// The same for a field that stays in its file.
     #[doc(hidden)]
     pub fn load_in_parts(self, name: &str, file: Arc<dyn Rows>) -> Result<Self, Error> {
-        let mut setup =
-            self.model.field(name).and_then(|field| self.load(name, Array::zeros(field.scalar, &[0])))?;
-        setup.fields.last_mut().into_iter().for_each(|last| last.1 = Values::InParts(file.clone()));
-        Ok(setup)
+        self.is_field(name).and(self.model.field_id(name))?;
+        Ok(self.with_field(name, Values::InParts(file)))
+    }
+
+    fn with_field(mut self, name: &str, values: Values) -> Self {
+        self.fields.push((name.to_owned(), values));
+        self
+    }
+
+    /// If not, it is a parameter.
+    fn is_field(&self, name: &str) -> Result<bool, Error> {
+        let settings = parameters::names(self.model.ir());
+        match (settings.contains(&name), self.model.field_id(name).is_ok()) {
+            (true, true) => Err(Error::Input(format!(
+                "`{name}` is both a field and a parameter: rename one in the model"
+            ))),
+            (true, false) => Ok(false),
+            (false, true) => Ok(true),
+            (false, false) => {
+                let fields = self.model.ir().fields.iter().map(|field| field.leaf.name.as_str());
+                Err(unknown("field or parameter", name, &fields.chain(settings).collect::<Vec<_>>()))
+            }
+        }
     }
 
     /// Fills all storage with NaN before `init`, so that a read of unused storage shows.

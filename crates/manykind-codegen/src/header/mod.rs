@@ -114,7 +114,9 @@ pub fn header(request: &Request) -> Result<String, Invalid> {
         glue.finish(),
         include_str!("../../include/header/view.cuh").to_owned(),
         references.finish(),
+        include_str!("../../include/header/kernels.cuh").to_owned(),
         include_str!("../../include/header/engine.cuh").to_owned(),
+        include_str!("../../include/header/simulation.cuh").to_owned(),
     ]
     .concat();
 

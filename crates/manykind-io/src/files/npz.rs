@@ -82,7 +82,7 @@ impl<R: Read + Seek> NpzReader<R> {
             (entry.data_start().filter(|_| entry.compression() == CompressionMethod::Stored), entry.size());
         let mut entry = entry.take(size);
         let raw = npy::header(&mut entry)?;
-        ensure!(raw.fits(entry.limit()), "its `{name}` is too short");
+        ensure!(raw.size() <= entry.limit(), "its `{name}` is too short");
         Ok((raw, start.map(|start| start + size - entry.limit())))
     }
 

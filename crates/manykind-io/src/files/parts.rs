@@ -30,7 +30,7 @@ impl Parts {
             Format::Npy => {
                 let mut file = BufReader::new(File::open(path).ok()?);
                 let (raw, start) = (npy::header(&mut file).ok()?, file.stream_position().ok()?);
-                let start = Some(raw.fits(path.metadata().ok()?.len() - start).then_some(start)?);
+                let start = Some((raw.size() <= path.metadata().ok()?.len() - start).then_some(start)?);
                 Self { path: path.to_owned(), name: None, raw, start, geometry: None }
             }
             Format::Npz => {
@@ -56,10 +56,7 @@ impl Parts {
     }
 
     fn read_rows(&self, rows: Range<usize>) -> Result<Array> {
-        let row =
-            self.raw.shape[1..].iter().fold(self.raw.scalar.size(), |size, &axis| size.saturating_mul(axis));
-        let raw = Raw { shape: [&[rows.len()], &self.raw.shape[1..]].concat(), ..self.raw };
-        let skipped = row.saturating_mul(rows.start) as u64;
+        let (raw, skipped) = (self.raw.of_rows(rows.len()), self.raw.of_rows(rows.start).size());
         if let Some(start) = self.start {
             let mut file = File::open(&self.path)?;
             let size = file.metadata()?.len();

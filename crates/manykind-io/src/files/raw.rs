@@ -19,28 +19,32 @@ pub struct Raw {
 }
 
 impl Raw {
-    /// Whether there is room for its values in this many bytes.
-    pub fn fits(&self, bytes: u64) -> bool {
-        self.shape.iter().fold(self.scalar.size(), |size, &axis| size.saturating_mul(axis)) as u64 <= bytes
+    /// The bytes of its values. No file has as many as a size that overflows.
+    pub fn size(&self) -> u64 {
+        self.shape.iter().fold(self.scalar.size() as u64, |size, &axis| size.saturating_mul(axis as u64))
+    }
+
+    /// The same header, for only this many rows.
+    pub fn of_rows(&self, rows: usize) -> Self {
+        Self { shape: [&[rows], &self.shape[1..]].concat(), ..*self }
     }
 
     /// Reads the values from a file that cannot give more than `most` bytes.
     pub fn read(self, file: impl Read, most: u64) -> Result<Array> {
-        let Self { scalar, shape, .. } = self;
+        let (size, &Self { scalar, ref shape, .. }) = (self.size(), &self);
         let cut_short =
             || format!("it is too short for the shape {shape:?} of {scalar} that its header declares");
-        let size = shape.iter().try_fold(scalar.size(), |size, &axis| size.checked_mul(axis));
-        let size = size.filter(|&size| size as u64 <= most).with_context(cut_short)?;
-        let mut bytes = reserve(size)?;
-        ensure!(file.take(size as u64).read_to_end(&mut bytes)? == size, cut_short());
+        ensure!(size <= most && size < u64::MAX, cut_short());
+        let mut bytes = reserve(size as usize)?;
+        ensure!(file.take(size).read_to_end(&mut bytes)? as u64 == size, cut_short());
 
         if self.is_big_endian {
             bytes.chunks_exact_mut(scalar.size()).for_each(<[u8]>::reverse);
         }
         if self.is_fortran {
-            bytes = fortran_to_c(&bytes, &shape, scalar.size())?;
+            bytes = fortran_to_c(&bytes, shape, scalar.size())?;
         }
-        Ok(Array::from_bytes(scalar, &shape, bytes)?)
+        Ok(Array::from_bytes(scalar, shape, bytes)?)
     }
 }
 

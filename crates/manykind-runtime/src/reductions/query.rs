@@ -74,11 +74,8 @@ impl Query {
             let (greatest, all) = match (subject, reducer) {
                 (Subject::Total(id, _), _) => {
                     let total = &self.model.totals[id.index()];
-                    let values = |words: &[u64]| {
-                        Vec::from_iter(words.chunks(2).take(total.width()).map(|pair| pair[1]))
-                    };
-                    let mut merged = values(own);
-                    total.merge(&mut merged, &values(other));
+                    let mut merged = probed(own, total.width());
+                    total.merge(&mut merged, &probed(other, total.width()));
                     own.chunks_mut(2).zip(merged).for_each(|(pair, word)| pair[1] = word);
                     continue;
                 }
@@ -100,7 +97,7 @@ impl Query {
                 Subject::Parameter(number, _) => return Some(value(self.model.setting(number).ty, words[1])),
                 Subject::Total(id, index) => {
                     let total = &self.model.totals[id.index()];
-                    let own = Vec::from_iter(words.chunks(2).take(total.width()).map(|pair| pair[1]));
+                    let own = probed(words, total.width());
                     return total.value(index, &own).map(|bits| value(total.leaf.ty, bits));
                 }
             };
@@ -114,6 +111,11 @@ impl Query {
         };
         Sample { step, values: self.measures.iter().map(read).collect() }
     }
+}
+
+/// The values of the first probes in a row. Each follows a word that says whether it was found.
+fn probed(words: &[u64], count: usize) -> Vec<u64> {
+    words.chunks(2).take(count).map(|pair| pair[1]).collect()
 }
 
 fn value(ty: Scalar, bits: u64) -> Value {

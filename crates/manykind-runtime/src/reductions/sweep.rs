@@ -109,7 +109,7 @@ impl<'a> StateAt<'a> {
             Target::Cuda => (each * REDUCTION_BLOCK, sweep.positions.len().div_ceil(each)),
             Target::Cpu => (CPU_SPAN, sweep.positions.len()),
         };
-        let mut words = vec![
+        let words = vec![
             table.address(),
             sweep.views.len() as u64,
             sweep.positions.end as u64,
@@ -121,18 +121,14 @@ impl<'a> StateAt<'a> {
             output.row_words as u64,
             sweep.column as u64,
             sweep.width as u64,
+            sweep.positions.start as u64,
         ];
-        words.extend(self.is_slab().then_some(sweep.positions.start as u64));
         Ok(Launch { entry: self.code.reduction(sweep.reduction), words, count })
-    }
-
-    fn is_slab(&self) -> bool {
-        self.code.config.exchange_steps.is_some()
     }
 
     fn words(&self, &Listed { view, from, label, overlaid, pitch, items }: &Listed) -> Vec<u64> {
         let address = |view: StridedView| self.resources.address(view.buffer) + view.locate(from) as u64;
-        let mut words = vec![
+        vec![
             address(view),
             view.shift.into(),
             view.outer as u64,
@@ -145,8 +141,8 @@ impl<'a> StateAt<'a> {
             view.only.unwrap_or(0) as u64,
             label,
             overlaid as u64,
-        ];
-        words.extend([pitch as u64, items].into_iter().filter(|_| self.is_slab()));
-        words
+            pitch as u64,
+            items,
+        ]
     }
 }

@@ -137,10 +137,9 @@ impl Simulation {
     /// On the first process, while the others [`Simulation::follow`]. Only it gets the fields that `work` reads.
     #[doc(hidden)]
     pub fn lead<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Result<T, Error> {
-        let was_led = std::mem::replace(&mut self.role.is_led, true);
-        let (outcome, told) =
-            (work(self), (!was_led).then(|| self.call(|| Request::StopFollowing)).transpose());
-        self.role.is_led = was_led;
+        self.role.is_led = true;
+        let (outcome, told) = (work(self), self.call(|| Request::StopFollowing));
+        self.role.is_led = false;
         told.map(|_| outcome)
     }
 

@@ -6,7 +6,7 @@ mod split;
 
 use std::fmt;
 
-use manykind_runtime::Processes;
+use manykind_runtime::{Processes, require_host_memory};
 
 use crate::Error;
 pub use calls::{Part, Workload};
@@ -67,6 +67,11 @@ impl Communicator {
             other => other.clone(),
         });
         self.0.reduce(error, Option::or)?.map_or(own, Err)
+    }
+
+    /// Refuses to go on unless each process has room for its own `bytes`.
+    pub(crate) fn require_memory(&self, bytes: usize) -> Result<(), Error> {
+        self.agree(require_host_memory(bytes).map_err(Error::from))
     }
 
     /// Refuses to go on unless all processes have the same `what`.

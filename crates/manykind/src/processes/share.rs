@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use manykind_runtime::{Processes, require_host_memory};
+use manykind_runtime::Processes;
 
 use super::Communicator;
 use crate::Error;
@@ -68,7 +68,7 @@ impl Share {
         }
         let all = self.processes().reduce(own.len(), |a, b| a + b)?;
         let wanted = if is_for_all || self.communicator.rank() == 0 { all } else { 0 };
-        self.communicator.agree(require_host_memory(wanted).map_err(Error::from))?;
+        self.communicator.require_memory(wanted)?;
         let mut bytes = Vec::with_capacity(wanted);
         self.each_part(&own, is_for_all, |part| bytes.extend(part)).map(|()| bytes)
     }

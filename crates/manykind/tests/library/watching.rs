@@ -33,15 +33,13 @@ fn start(device: Device) -> Simulation {
 
 #[test]
 fn nvrtc_compiles_the_reductions() {
-    for is_slab in [false, true] {
-        let mut sources = Sources { units: Vec::new(), entries: Vec::new(), by_lane: Default::default() };
-        add_reductions(&mut sources, Target::Cuda, is_slab);
-        let ptx = Nvrtc::for_arch("sm_90").unwrap().ptx(&sources.units[0], "sm_90").unwrap();
-        assert_eq!(
-            sources.entries.iter().filter(|entry| ptx.contains(&format!(".entry {}(", entry.name))).count(),
-            sources.entries.len()
-        );
-    }
+    let mut sources = Sources { units: Vec::new(), entries: Vec::new(), by_lane: Default::default() };
+    add_reductions(&mut sources, Target::Cuda);
+    let ptx = Nvrtc::for_arch("sm_90").unwrap().ptx(&sources.units[0], "sm_90").unwrap();
+    assert_eq!(
+        sources.entries.iter().filter(|entry| ptx.contains(&format!(".entry {}(", entry.name))).count(),
+        sources.entries.len()
+    );
 }
 
 #[test]

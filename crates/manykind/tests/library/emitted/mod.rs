@@ -74,6 +74,11 @@ fn a_header_has_the_types_and_launches_of_its_plan() {
     for (model, plan) in [(FIVE_KINDS, "ranges/pools"), (SPREADING, "spans/union")] {
         let text = emit(model, plan, Stage::Header);
         check("header_types", model, plan, between(&text, "namespace model {", "// What a call returns"));
-        check("header_launches", model, plan, between(&text, "using u64 = std::", "#include \"engine.cuh\""));
+        check(
+            "header_launches",
+            model,
+            plan,
+            between(&text, "using u64 = std::", "#include \"kernels.cuh\""),
+        );
     }
 }
