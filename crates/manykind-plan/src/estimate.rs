@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use manykind_ir::Slot;
 
 use crate::method::Mix;
+use crate::preloaded::MAX_PRELOADED_BYTES;
 use crate::stats::WARP;
 use crate::tuning::CACHED_OPERATIONS;
 use crate::{
@@ -268,17 +269,20 @@ impl Estimate<'_> {
         let (choosing, misses) =
             (method.gpu_cost)(Mix { kinds, taken, excess, kinds_nearby: stats.kinds_per(tile / 8) });
         let (inside, effects) = ((arms + choosing) * misses, &self.config.program.effects[self.phase]);
-        if self.job.domain == Domain::Grid {
-            return inside + ELEMENT_OPERATIONS;
-        }
         // The cache serves one line of a warp's access at a time.
-        let accesses = self.over_kinds(|kind| {
-            let lines =
-                |packet: &Packet| self.lines(kind, self.stride(*packet), 2 * LINE) * 16.0 * WARP as f64;
-            self.packets(kind).0.iter().map(lines).sum()
-        });
+        let accesses = |least_stride: usize, operations: f64| {
+            self.over_kinds(|kind| {
+                let strides = self.packets(kind).0.into_iter().map(|packet| self.stride(packet));
+                let lines = |stride| self.lines(kind, stride, 2 * LINE) * operations * WARP as f64;
+                strides.filter(|&stride| stride >= least_stride).map(lines).sum()
+            })
+        };
+        if self.job.domain == Domain::Grid {
+            // Elements that are too wide to be staged give each lane a line of its own.
+            return (inside + ELEMENT_OPERATIONS).max(accesses(MAX_PRELOADED_BYTES + 1, 8.0));
+        }
         let loads = self.over_kinds(|kind| lanes[kind] * effects[kind].loads_from_others as f64);
-        (inside + ELEMENT_OPERATIONS * taken + LISTED_LOAD_OPERATIONS * loads).max(accesses)
+        (inside + ELEMENT_OPERATIONS * taken + LISTED_LOAD_OPERATIONS * loads).max(accesses(0, 16.0))
     }
 
     fn cpu_operations(&self) -> f64 {

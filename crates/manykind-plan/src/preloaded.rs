@@ -8,7 +8,7 @@ use manykind_ir::Slot;
 use crate::{Branching, Config, Domain, Grouping, Job, Layout, Packet, Target, Tuning, Work};
 
 /// More would crowd out the registers that the arms need.
-const MAX_PRELOADED_BYTES: usize = 128;
+pub(crate) const MAX_PRELOADED_BYTES: usize = 128;
 /// The shared memory in which a tile's packets wait, on a card that has room for it.
 const MAX_STAGED_BYTES: usize = 64 << 10;
 

@@ -142,6 +142,22 @@ fn a_union_is_not_chosen_for_fields_that_are_only_written() {
 }
 
 #[test]
+fn a_union_is_not_chosen_for_one_kind_that_is_too_wide_to_stage() {
+    for width in [19, 31] {
+        let source = format!(
+            "pub enum C {{ Only([f64; {width}]) }}
+            pub struct S {{ pub v: f64 }}
+            pub fn step(c: &mut C, s: &mut S) {{ let C::Only(v) = c; for x in v {{ *x = (*x / s.v).exp(); }} }}"
+        );
+        let (problem, stats) = (problem(&source, Target::Cuda), KindStats::scattered(vec![ELEMENTS]));
+        let seconds = |plan: &str| {
+            estimate(&Config::new(&problem, plan.parse().unwrap()), &stats, Hardware::typical(Target::Cuda))
+        };
+        assert!(seconds("switch/union") > 1.5 * seconds("switch/packets"), "{width}");
+    }
+}
+
+#[test]
 fn a_cpu_times_select_on_a_patchy_stencil_although_the_cost_model_doubts_it() {
     let problem = problem(include_str!("../../../models/tissue.rs"), Target::Cpu);
     let map: Vec<u8> = (0..1 << 20).map(|element| (element / 5 % 11) as u8).collect();

@@ -41,7 +41,7 @@ pub fn find_kinds(
     classify(device, problem, inputs, upload_labels(device, labels)?)
 }
 
-pub(crate) fn upload_labels(device: &dyn Device, labels: Option<&[u32]>) -> Result<Option<Arc<dyn Memory>>> {
+fn upload_labels(device: &dyn Device, labels: Option<&[u32]>) -> Result<Option<Arc<dyn Memory>>> {
     Ok(labels.map(|labels| upload(device, bytemuck::cast_slice(labels))).transpose()?.map(Arc::from))
 }
 
@@ -83,17 +83,6 @@ impl Start {
         require_host_memory(elements)?;
 
         let labels = upload_labels(&*device, labels)?;
-        Self::with_labels(device, problem, inputs, labels)
-    }
-
-    /// The same, with a map that is on the device.
-    pub(crate) fn with_labels(
-        device: Arc<dyn Device>,
-        problem: Problem,
-        inputs: Inputs,
-        labels: Option<Arc<dyn Memory>>,
-    ) -> Result<Self> {
-        let kinds = problem.model.kinds.len();
         let map = classify(&*device, &problem, &inputs, labels.clone())?;
         Ok(Self {
             stats: KindStats::of(&map, kinds),

@@ -113,14 +113,7 @@ impl InitChecks {
                 } else {
                     let division =
                         Division::new(self.share.processes(), &problem, inputs, Splitting::default());
-                    let whole = labels
-                        .filter(|_| division.reads_any_label)
-                        .map(|own| self.share.joined(bytemuck::cast_slice(own).to_vec(), true));
-                    let whole = whole
-                        .transpose()?
-                        .map(|bytes| Array::from_flat_bytes(Scalar::U32, bytes).to_vec())
-                        .transpose()?;
-                    division.find_kinds(&**device, self.share.rows.clone(), whole.as_deref().or(labels))
+                    division.find_kinds(&**device, self.share.rows.clone(), labels)
                 }
             }
             None => Interpreter::new(model.ir().clone(), inputs, labels)

@@ -7,7 +7,7 @@ use super::code::{Code, Doc, Precedence, lines, list, packed};
 use super::names::{Title, comment};
 use super::scope::Scope;
 use crate::Precision;
-use crate::cell::graph::Id;
+use crate::cell::graph::{Id, Input, Node};
 use crate::cell::{Cell, Stepping, Substeps};
 use crate::read::VariableId;
 
@@ -136,16 +136,38 @@ fn advance(scope: &mut Scope, roots: &[Id], fields: &HashMap<&str, String>) -> S
         read.extend((!is_whole).then(|| Doc::text("..")));
         paragraphs.push(vec![packed("let State {", read, "} = *self;")]);
     }
-    for (name, &change) in names.iter().zip(roots) {
-        let update = body.expression(change).between(format!("self.{name} += "), ";");
-        paragraphs.push([body.take_statements(), vec![update]].concat());
-    }
+    // Updated earlier, a gate would hold a second register for as long as the currents need its old value.
+    let graph = &cell.equations.graph;
+    let is_gate = |&state: &usize| {
+        let is_state = |id: &Id| matches!(graph.node(*id), Node::Input(Input::State(_)));
+        graph
+            .cone([roots[state]])
+            .into_iter()
+            .filter(is_state)
+            .all(|id| id == cell.equations.states[state].input)
+    };
+    let (gates, others): (Vec<usize>, Vec<usize>) = (0..names.len()).partition(is_gate);
+    let update = |body: &mut Body, state: usize| {
+        let update = body.expression(roots[state]).between(format!("self.{} += ", names[state]), ";");
+        [body.take_statements(), vec![update]].concat()
+    };
+    paragraphs.extend(others.into_iter().map(|state| update(&mut body, state)));
     for (name, id) in measured {
         let assignment = body.measure(&fields[name.as_str()], *id);
         paragraphs.push([body.take_statements(), vec![assignment]].concat());
     }
     let voltage = Code::infix(Code::name("v_mv"), "+", Precedence::Sum, body.expression(roots[names.len()]));
-    paragraphs.push([body.take_statements(), vec![voltage.between(String::new(), "")]].concat());
+    let (statements, result) = match gates.is_empty() {
+        true => (body.take_statements(), voltage.between(String::new(), "")),
+        false => {
+            paragraphs.push(
+                [body.take_statements(), vec![voltage.between("let next_mv = ".to_owned(), ";")]].concat(),
+            );
+            (Vec::new(), Doc::text("next_mv"))
+        }
+    };
+    paragraphs.extend(gates.into_iter().map(|state| update(&mut body, state)));
+    paragraphs.push([statements, vec![result]].concat());
 
     let paragraphs: Vec<String> =
         paragraphs.iter().map(|paragraph| paragraph.iter().map(|line| lines(line, 3)).collect()).collect();

@@ -14,8 +14,8 @@ use crate::read::VariableId;
 pub const STATEMENT_SIZE: usize = 48;
 /// The longest chain of `const` items. The language allows 256.
 const CONST_DEPTH: usize = 200;
-const RESERVED: &str = "State Params Real Membrane Element v_mv inflow time_ms dt_ms element _inflow _time_ms _element \
-    exprel bernoulli relaxed power root factorial";
+const RESERVED: &str = "State Params Real Membrane Element v_mv next_mv inflow time_ms dt_ms element _inflow _time_ms \
+    _element exprel bernoulli relaxed power root factorial";
 
 pub struct Scope<'a> {
     pub cell: &'a Cell,

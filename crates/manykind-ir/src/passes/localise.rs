@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use super::geometry::Geometry;
 use super::{Hoisted, optimise, rewrite};
 use crate::{
-    Array, Builder, Column, ColumnId, Depth, Edge, FieldId, Footprint, Function, Halo, Input, Inst, Memory,
-    Model, Op, Program, Scalar, SlabInput, Stmt, TableId, Value, walk,
+    Array, BANDS, Builder, Column, ColumnId, Depth, Edge, FaultId, FaultSite, FieldId, Footprint, Function,
+    Halo, Input, Inst, Memory, Model, Op, Program, Scalar, SlabInput, Stmt, TableId, Value, walk,
 };
 
 pub struct Localised {
@@ -16,8 +16,8 @@ pub struct Localised {
     pub model: Model,
     pub program: Program,
     pub gathered: BTreeMap<FieldId, ColumnId>,
-    /// Whether `init` needs the whole map, and not only the slab's part.
-    pub reads_any_label: bool,
+    /// The fault with which `init` asks for a band of the map. It shows the band's number.
+    pub missing_band: FaultId,
 }
 
 /// Without a `halo`, a slab has only rows of its own. `elements` are the grid's.
@@ -38,13 +38,14 @@ pub fn localise(
         });
     }
     model.tables.extend(gathered.first_key_value().map(|_| "gathered".to_owned()));
-    let reads_any_label = program.init.computed().iter().any(|inst| inst.op == Op::Load(Memory::Labels));
+    let missing_band = FaultId::new(model.faults.len());
+    model.faults.push(FaultSite { span: 0..0, message: Vec::new() });
     // With its halos, a slab may go round the grid three times.
     let index = if elements < (1 << 31) / 3 { Scalar::U32 } else { Scalar::U64 };
     let mut local = program.clone();
     local.hoisted.use_grid_rows();
     let mut localiser =
-        Localiser { model: &model, hoisted: &mut local.hoisted, gathered: &gathered, reads_any_label, index };
+        Localiser { model: &model, hoisted: &mut local.hoisted, gathered: &gathered, missing_band, index };
     let rows = local.tabulations.iter_mut().map(|own| &mut own.function);
     for function in
         [&mut local.init].into_iter().chain(&mut local.controls).chain(&mut local.first_hoisting).chain(rows)
@@ -62,14 +63,14 @@ pub fn localise(
     }
     let why_no_passes =
         (!gathered.is_empty()).then(|| "a phase reads rows that other processes may hold".to_owned());
-    Localised { program: local.measured(&model, why_no_passes), model, gathered, reads_any_label }
+    Localised { program: local.measured(&model, why_no_passes), model, gathered, missing_band }
 }
 
 struct Localiser<'a> {
     model: &'a Model,
     hoisted: &'a mut Hoisted,
     gathered: &'a BTreeMap<FieldId, ColumnId>,
-    reads_any_label: bool,
+    missing_band: FaultId,
     /// It holds any index of the grid or of a slab.
     index: Scalar,
 }
@@ -85,10 +86,7 @@ impl Localiser<'_> {
             Op::Input(Input::Shape(0)) => self.slab(b, SlabInput::GridRows, inst.ty),
             Op::Input(Input::Pos(0)) => self.row(b),
             Op::Input(Input::Index) => self.element(b),
-            Op::Input(Input::Label) if self.reads_any_label => {
-                let args = [b.component(0), self.element(b)];
-                b.emit(Op::Load(Memory::Labels), inst.ty, &args)
-            }
+            Op::Load(Memory::Labels) => self.label_at(b, inst.args()[1]),
             Op::Random | Op::Draw => {
                 let element = self.element(b);
                 Geometry { builder: b, model: self.model, index: self.index }.draw_for(Some(element), inst)
@@ -99,6 +97,29 @@ impl Localiser<'_> {
             }
             _ => b.inst(inst),
         })
+    }
+
+    /// [`BANDS`] says how a slab's labels lie.
+    fn label_at(&mut self, b: &mut Builder, element: Value) -> Value {
+        let [own, size] =
+            [SlabInput::Elements, SlabInput::BandElements].map(|input| self.slab(b, input, Scalar::U64));
+        let word = |b: &mut Builder, number: Value| {
+            let args = [b.component(0), b.apply(Op::Add, &[own, number])];
+            b.emit(Op::Load(Memory::Labels), Scalar::U32, &args)
+        };
+        let band = b.apply(Op::Div, &[element, size]);
+        let place = word(b, band);
+        let tests = [b.input(Input::HasMap, Scalar::Bool), b.apply_number(Op::Eq, place, 0)];
+        let is_missing = b.apply(Op::And, &tests);
+        b.open();
+        b.push(Stmt::Fault { fault: self.missing_band, shown: vec![band] });
+        b.close_if(is_missing);
+        let place = b.cast(place, Scalar::U64);
+        let before = b.apply_number(Op::Sub, place, 1);
+        let terms = [b.apply(Op::Mul, &[before, size]), b.apply(Op::Rem, &[element, size])];
+        let item = b.apply(Op::Add, &terms);
+        let item = b.apply_number(Op::Add, item, BANDS as i128);
+        word(b, item)
     }
 
     fn row(&mut self, b: &mut Builder) -> Value {

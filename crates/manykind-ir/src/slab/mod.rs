@@ -8,6 +8,15 @@ use std::ops::Range;
 pub use halo::{Footprint, Halo};
 pub use reach::Depth;
 
+/// A slab holds its own labels. After them come this many words, and then those bands of the map that `label_at` has
+/// asked for. Each word is the place of a band among those, from 1, or 0 if it is missing.
+pub const BANDS: usize = 32;
+
+/// The rows of each band but the last.
+pub fn band_rows(grid_rows: usize) -> usize {
+    grid_rows.div_ceil(BANDS)
+}
+
 /// Where the rows of an [`crate::Inputs::shape`] lie in a larger grid.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Slab {
@@ -24,6 +33,9 @@ pub enum SlabInput {
     GridRows,
     GridElements,
     RowElements,
+    BandElements,
+    /// Its own, with its halo's.
+    Elements,
     FirstRow,
     FirstElement,
     /// Its rows up to the grid's end.
@@ -47,6 +59,8 @@ impl Slab {
             SlabInput::GridRows => rows,
             SlabInput::GridElements => rows * row,
             SlabInput::RowElements => row,
+            SlabInput::BandElements => band_rows(self.grid_rows) as i128 * row,
+            SlabInput::Elements => shape[0] as i128 * row,
             SlabInput::FirstRow => first,
             SlabInput::FirstElement => first * row,
             SlabInput::RowsToEnd => (rows - first).min(i32::MAX.into()),

@@ -132,14 +132,16 @@ impl Mpi {
         unsafe { call!(self, "MPI_Finalize") }
     }
 
-    /// Whether messages may lie in a GPU's memory. Before version 5, Open MPI says so even where that is switched off.
-    pub fn knows_cuda(&self) -> Result<bool> {
+    /// Whether messages may lie in a GPU's memory. `None` for Open MPI before version 5, which says so even where that is
+    /// switched off.
+    pub fn knows_cuda(&self) -> Result<Option<bool>> {
         let (mut version, mut length) = ([0u8; LONGEST_VERSION], 0);
         // SAFETY: the types are those of mpi.h and mpi-ext.h, and the text has as much room as either MPI asks for.
         unsafe {
             call!(self, "MPI_Get_library_version", version.as_mut_ptr() => *mut u8, &mut length => *mut c_int)?;
             let ask = symbol::<unsafe extern "C" fn() -> c_int>(self.library, "MPIX_Query_cuda_support")?;
-            Ok(ask() == 1 && ![b"Open MPI v3.", b"Open MPI v4."].iter().any(|old| version.starts_with(*old)))
+            let is_old = [b"Open MPI v3.", b"Open MPI v4."].iter().any(|old| version.starts_with(*old));
+            Ok(Some(ask() == 1).filter(|&knows| !(knows && is_old)))
         }
     }
 

@@ -136,9 +136,15 @@ impl Processes {
         self.group.as_ref().map_or(1, |group| group.size)
     }
 
-    pub(crate) fn knows_cuda(&self) -> bool {
-        let ask = || self.group.as_ref().is_some_and(|group| group.mpi.knows_cuda().unwrap_or(false));
-        std::env::var_os("MANYKIND_CUDA_AWARE").map_or_else(ask, |own| own == "1")
+    /// Whether MPI is to be handed the GPU's memory. One that cannot take it would crash.
+    pub(crate) fn knows_cuda(&self) -> Result<bool> {
+        let said = self.group.as_ref().and_then(|group| group.mpi.knows_cuda().ok().flatten());
+        match (std::env::var_os("MANYKIND_CUDA_AWARE").map(|own| own == "1"), said) {
+            (Some(true), Some(false)) => Err(Error::Device(
+                "MANYKIND_CUDA_AWARE is 1, but MPI says that it cannot take the GPU's memory\n  = help: unset it, or turn on MPI's support for CUDA".to_owned(),
+            )),
+            (wanted, said) => Ok(wanted.or(said).unwrap_or(false)),
+        }
     }
 
     /// All the time that this process has waited for messages.

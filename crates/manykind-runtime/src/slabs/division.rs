@@ -5,15 +5,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use manykind_ir::{
-    Array, ColumnId, Depth, Edge, FieldId, Footprint, Halo, Inputs, Localised, Slab, localise,
+    Array, ColumnId, Depth, Edge, FaultId, FieldId, Footprint, Halo, Inputs, Localised, Slab, localise,
 };
 use manykind_plan::Problem;
 
-use super::failure::{Failure, agreed};
+use super::labels::Bands;
 use super::lockstep::{Pause, pauses};
 use crate::device::Device;
-use crate::start::upload_labels;
-use crate::{Processes, Result, Start, find_kinds};
+use crate::{Processes, Start};
 
 const MOST_STEPS: u64 = 8;
 /// Halos are made deeper only while they add less than this part of a slab to its work.
@@ -82,8 +81,7 @@ pub struct Division {
     /// Between exchanges.
     pub steps: u64,
     pub gathered: BTreeMap<FieldId, ColumnId>,
-    /// Whether each process needs the whole map, and not only the rows that it holds.
-    pub reads_any_label: bool,
+    pub(super) missing_band: FaultId,
     pub(super) pauses: Vec<Pause>,
     overlaps: bool,
 }
@@ -106,7 +104,7 @@ impl Division {
         let has_halo = halo.depth != Depth::NONE;
         let steps = if has_halo || !pauses.is_empty() { steps } else { u64::MAX };
         let quiet = Some(&halo).filter(|_| has_halo || rows < processes.size());
-        let Localised { model, program, gathered, reads_any_label } =
+        let Localised { model, program, gathered, missing_band } =
             localise(model, program, &footprint, quiet, inputs.elements());
         let problem = Problem {
             model: Arc::new(model),
@@ -115,24 +113,7 @@ impl Division {
             ..whole.clone()
         };
         let (processes, inputs, overlaps) = (processes.clone(), inputs.clone(), splitting.overlaps);
-        Self { processes, problem, inputs, halo, steps, gathered, reads_any_label, pauses, overlaps }
-    }
-
-    /// The kinds of this process's `rows`, or the first fault of `init` on any. `labels` are those rows' too, unless
-    /// [`Division::reads_any_label`].
-    pub fn find_kinds(
-        &self,
-        device: &dyn Device,
-        rows: Range<usize>,
-        labels: Option<&[u32]>,
-    ) -> Result<Vec<u8>> {
-        let block = self.block(self.processes.rank(), rows, Depth::NONE);
-        let inputs = self.inputs_of(&block);
-        let kinds = match block.own.is_empty() {
-            true => Ok(Vec::new()),
-            false => find_kinds(device, &self.problem_for(&inputs), &inputs, labels),
-        };
-        agreed(&self.processes, kinds.map_err(|cause| Failure::new(cause, &self.problem.model, &block)))
+        Self { processes, problem, inputs, halo, steps, gathered, missing_band, pauses, overlaps }
     }
 
     /// Those of all processes, in order. A thick slab has a block at each edge, whose messages travel while its middle is stepped.
@@ -162,6 +143,10 @@ impl Division {
         slabs.iter().enumerate().flat_map(of_slab).collect()
     }
 
+    pub(super) fn bare_block(&self, own: Range<usize>) -> Block {
+        self.block(self.processes.rank(), own, Depth::NONE)
+    }
+
     /// A process without rows still steps one, as a halo, so that it runs the control functions as the others do.
     fn block(&self, rank: usize, own: Range<usize>, depth: Depth) -> Block {
         let (grid_rows, row_elements) = (self.inputs.shape[0], self.inputs.shape[1..].iter().product());
@@ -187,10 +172,12 @@ impl Division {
         inputs
     }
 
-    fn problem_for(&self, inputs: &Inputs) -> Problem {
-        let labels = if self.reads_any_label { self.inputs.elements() } else { 0 };
-        let largest = inputs.columns.iter().map(Array::len).fold(inputs.elements().max(labels), usize::max);
-        Problem { largest, ..self.problem.clone() }
+    pub(super) fn problem_for(&self, inputs: &Inputs, labels: Option<&[u32]>) -> Problem {
+        let least = labels.map_or(inputs.elements(), <[u32]>::len);
+        Problem {
+            largest: inputs.columns.iter().map(Array::len).fold(least, usize::max),
+            ..self.problem.clone()
+        }
     }
 
     /// Finds the kinds of some blocks. `labels` gives the map's rows, if there is a map.
@@ -198,20 +185,19 @@ impl Division {
         &self,
         device: &Arc<dyn Device>,
         blocks: &[Block],
-        labels: impl Fn(&[Range<usize>]) -> std::result::Result<Option<Arc<Vec<u32>>>, E>,
-    ) -> std::result::Result<Vec<Start>, E> {
-        let upload = |runs: &[Range<usize>]| {
-            Ok::<_, E>(upload_labels(&**device, labels(runs)?.as_deref().map(Vec::as_slice))?)
-        };
-        let whole = self
-            .reads_any_label
-            .then(|| upload(std::slice::from_ref(&(0..self.inputs.shape[0]))))
-            .transpose()?;
+        labels: impl Fn(&[Range<usize>]) -> Result<Option<Arc<Vec<u32>>>, E>,
+    ) -> Result<Vec<Start>, E> {
+        let mut bands = Bands::default();
         let start = |block: &Block| {
-            let (inputs, labels) =
-                (self.inputs_of(block), whole.clone().map_or_else(|| upload(&block.runs()), Ok)?);
-            device.require_memory(2 * inputs.elements())?;
-            Ok(Start::with_labels(device.clone(), self.problem_for(&inputs), inputs, labels)?)
+            let (inputs, own) = (self.inputs_of(block), labels(&block.runs())?);
+            loop {
+                let held = own.as_ref().map(|own| bands.after(own));
+                let problem = self.problem_for(&inputs, held.as_deref());
+                let start = Start::new(device.clone(), problem, inputs.clone(), held.as_deref());
+                let Some(band) = self.wanted_band(&start) else { return Ok(start?) };
+                let more = labels(&[self.rows_of_band(band)])?;
+                bands.0.insert(band, Arc::unwrap_or_clone(more.unwrap_or_default()));
+            }
         };
         blocks.iter().map(start).collect()
     }

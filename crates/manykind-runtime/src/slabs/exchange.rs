@@ -143,7 +143,7 @@ impl Exchange {
             }
             let is_inner = source.and(target).is_some();
             let memory = device
-                .allocate_message(bytes, is_inner || device.gpu().is_some() && processes.knows_cuda())?;
+                .allocate_message(bytes, is_inner || device.gpu().is_some() && processes.knows_cuda()?)?;
             for (place, row, is_target) in [(source, from.1, false), (target, to.1, true)] {
                 let Some(place) = place else { continue };
                 let sweeps =

@@ -4,6 +4,7 @@ mod costs;
 mod division;
 mod exchange;
 mod failure;
+mod labels;
 mod lockstep;
 mod parts;
 mod state;

@@ -87,8 +87,7 @@ impl Setup {
             shape: shape.clone(),
             rows: shape[0] * rank / size..shape[0] * (rank + 1) / size,
         };
-        let wanted = if division.reads_any_label { 0..shape[0] } else { share.rows.clone() };
-        let labels = communicator.agree(self.labels_of(std::slice::from_ref(&wanted)))?;
+        let labels = communicator.agree(self.labels_of(std::slice::from_ref(&share.rows)))?;
         let labels = labels.as_deref().map(Vec::as_slice);
         let kinds = division.find_kinds(&**device, share.rows.clone(), labels).map_err(self.describer())?;
         self.refuse_ignored_map(&share, labels, &kinds)?;
