@@ -32,6 +32,7 @@ CASES = [
     "tests/conformance/derive.rs:switch/columns",
     "tests/conformance/long_arrays.rs:tiles/packets",
     "tests/conformance/tables.rs:select/columns",
+    "tests/conformance/tabulate.rs:kernels/pools",
     "tests/conformance/second_buffers.rs:ifs/union,kernels/pools,spans/packets",
     "tests/conformance/control.rs:tiles/packets,virtual/objects",
     "tests/conformance/bins.rs:kernels/pools",

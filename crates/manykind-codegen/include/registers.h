@@ -36,10 +36,11 @@ MK_REGISTER(u64)
 MK_REGISTER(f64)
 
 #ifdef __clang__
-#define MK_SHUFFLE(a, b, ...) __builtin_shufflevector((ni32)(a), (ni32)(b), __VA_ARGS__)
+#define MK_SHUFFLE_AS(T, a, b, ...) __builtin_shufflevector((T)(a), (T)(b), __VA_ARGS__)
 #else
-#define MK_SHUFFLE(a, b, ...) __builtin_shuffle((ni32)(a), (ni32)(b), (ni32){__VA_ARGS__})
+#define MK_SHUFFLE_AS(T, a, b, ...) __builtin_shuffle((T)(a), (T)(b), (T){__VA_ARGS__})
 #endif
+#define MK_SHUFFLE(a, b, ...) MK_SHUFFLE_AS(ni32, a, b, __VA_ARGS__)
 
 #define MK_SAME(lane) lane
 #define MK_EVEN(lane) 2 * lane

@@ -90,22 +90,15 @@ pub fn find_row(kernel: &mut Kernel, table: usize, name: &str, [x, when]: [&str;
         format!(
             "v{ty} {name}[{width}];
             {{
-            const v{ty} x = {x}, place = {place};
-            const vbool when = {when};
-            const char *rows[MK_LANES];
-            Entry_{ty} spare[MK_LANES][{width}];
-            {ty} parts[MK_LANES];
-            for (u32 lane = 0; lane < MK_LANES; lane++) {{
-            rows[lane] = (const char *)find_row_{ty}({entries}, {rows}, {width}, MK_LANE(place, lane), parts + lane);
-            if (__builtin_expect(rows[lane] != 0, 1)) continue;
-            rows[lane] = MK_LANE(when, lane) ? (const char *)spare[lane] : {entries};
-            if (!MK_LANE(when, lane)) continue;
+            const v{ty} x = {x};
+            const vbool is_missing = vand_bool({when}, vread_rows_{ty}({name}, {entries}, {rows}, {width}, {place}));
+            if (__builtin_expect(vany_bool(is_missing), 0)) MK_EACH_LANE(is_missing) {{
+            Entry_{ty} spare[{width}];
             {}
+            for (u32 column = 0; column < {width}; column++) MK_LANE({name}[column], lane) = interpolate_{ty}(spare[column], 0);
             }}
-            vinterpolate_{ty}({name}, {width}, rows, vbitcast_{ty}(vread{}((const char *)parts)));
             }}",
-            compute("MK_LANE(x, lane)", "true", "spare[lane]"),
-            ty.size()
+            compute("MK_LANE(x, lane)", "true", "spare"),
         )
     } else {
         format!(

@@ -22,9 +22,9 @@ pub struct Tabulation {
 }
 
 impl Tabulation {
-    /// The entries of a row, which is a whole number of 16-byte packets.
+    /// The entries of a row, which is a whole number of pairs of 16-byte packets.
     pub fn width(&self) -> usize {
-        self.columns.next_multiple_of(8 / self.ty.size())
+        self.columns.next_multiple_of(16 / self.ty.size())
     }
 
     pub fn bytes(&self) -> usize {

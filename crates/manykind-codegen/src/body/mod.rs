@@ -30,6 +30,8 @@ pub struct Body<'b, 'a> {
     locals: BTreeMap<LocalId, usize>,
     labels: BTreeMap<Label, usize>,
     own: BTreeMap<Slot, String>,
+    /// Prefetches, by the value that each comes before.
+    fetches: BTreeMap<Value, Vec<String>>,
 }
 
 fn number<K: Ord>(numbers: &mut BTreeMap<K, usize>, key: K) -> usize {
@@ -50,6 +52,7 @@ impl<'b, 'a> Body<'b, 'a> {
             values: BTreeMap::new(),
             locals: BTreeMap::new(),
             labels: BTreeMap::new(),
+            fetches: BTreeMap::new(),
             own: reads.enumerate().map(|(number, slot)| (slot, format!("own{number}"))).collect(),
         }
     }
@@ -59,17 +62,9 @@ impl<'b, 'a> Body<'b, 'a> {
         // All loads come first: they then overlap, and a new kind cannot overwrite what the old one has yet to read.
         state::load_slots(self.kernel, self.kind, self.own.clone().into_iter().collect());
         self.declare_locals();
-        let body = &self.function.body;
-        let fetches = vector::fetches_ahead(self.kernel, self.kind, self.own.keys().copied(), body.len());
-        let mut done = 0;
-        // The prefetches are spread through the arm, since the cache tracks only a few misses at once.
-        for (number, fetch) in fetches.iter().enumerate() {
-            let place = body.len() * number / fetches.len();
-            self.statements(&body[done..place]);
-            self.line(fetch);
-            done = place;
-        }
-        self.statements(&body[done..]);
+        self.fetches =
+            vector::fetches_ahead(self.kernel, self.kind, self.own.keys().copied(), &self.function.body);
+        self.statements(&self.function.body);
         results.into_iter().map(|value| self.operand(value, self.kernel.calls())).collect()
     }
 
@@ -131,7 +126,10 @@ impl<'b, 'a> Body<'b, 'a> {
     fn statements(&mut self, body: &[Stmt]) {
         for stmt in body {
             match stmt {
-                Stmt::Let(value) => self.define(*value),
+                Stmt::Let(value) => {
+                    self.fetches.remove(value).into_iter().flatten().for_each(|fetch| self.line(fetch));
+                    self.define(*value);
+                }
                 Stmt::Store { local, component, value } => self.store(*local, *component, *value),
                 Stmt::If { condition, then, otherwise } => {
                     self.line(format!("if ({}) {{", self.name(*condition)));

@@ -1,6 +1,8 @@
 //! The slots of a vector of elements. Each is a packet of its own.
 
-use manykind_ir::{Scalar, Slot};
+use std::collections::BTreeMap;
+
+use manykind_ir::{Scalar, Slot, Stmt, Value};
 use manykind_plan::{Grouping, Packet};
 
 use crate::by_lane::ByLane;
@@ -14,24 +16,39 @@ const SEEN_AHEAD: usize = 128;
 const FETCHED: usize = 16;
 
 /// The statements that bring a later vector's part of the pool into the cache, if a long arm reads most of it.
+/// The cache tracks only a few misses at once, so they are spread among the values of the arm's longest stretch.
 pub fn fetches_ahead(
     kernel: &Kernel,
     kind: usize,
     reads: impl Iterator<Item = Slot>,
-    statements: usize,
-) -> Vec<String> {
-    if !kernel.calls().is_vector() || statements <= SEEN_AHEAD {
-        return Vec::new();
+    body: &[Stmt],
+) -> BTreeMap<Value, Vec<String>> {
+    let (mut fetches, stretch) = (BTreeMap::<_, Vec<_>>::new(), longest_stretch(body));
+    if !kernel.calls().is_vector() || stretch.len() <= SEEN_AHEAD {
+        return fetches;
     }
     let storage = &kernel.config.storage;
     let packets = reads.map(|slot| storage.address(kind, slot).packet);
     let pooled: Vec<Packet> = packets.filter(|&packet| is_pooled(kernel, packet)).collect();
     let bytes = pooled.first().map_or(0, |packet| storage.regions[packet.region].bytes);
     if 2 * pooled.iter().map(|packet| packet.size).sum::<usize>() < bytes {
-        return Vec::new();
+        return fetches;
     }
-    let fetch = |from| format!("vfetch_ahead(own, position, {bytes}, {from});");
-    (0..bytes).step_by(FETCHED).map(fetch).collect()
+    for from in (0..bytes).step_by(FETCHED) {
+        let before = stretch[stretch.len() * from / bytes];
+        fetches.entry(before).or_default().push(format!("vfetch_ahead(own, position, {bytes}, {from});"));
+    }
+    fetches
+}
+
+/// The values that `body` itself defines, or those of a loop or block in it that has more.
+fn longest_stretch(body: &[Stmt]) -> Vec<Value> {
+    let own = body.iter().filter_map(|stmt| if let Stmt::Let(value) = stmt { Some(*value) } else { None });
+    let inner = body.iter().filter_map(|stmt| match stmt {
+        Stmt::Loop { body, .. } | Stmt::Block { body, .. } => Some(longest_stretch(body)),
+        _ => None,
+    });
+    inner.chain([own.collect()]).max_by_key(Vec::len).unwrap_or_default()
 }
 
 /// Item `index` of `array`, with an index for each lane.
