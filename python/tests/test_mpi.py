@@ -174,7 +174,7 @@ pub fn init(at: &Place<2>, p: &Params) -> (Cell, Shared) {
     let far = at.label_at(at.index() * p.stride % (at.shape()[0] * at.shape()[1]) as usize) as u8;
     (if far % 2 == 0 { Cell::Even } else { Cell::Odd }, Shared { far })
 }
-pub fn step(_: &Cell, me: &mut Shared) { me.far += 1; }
+pub fn step(_: &Cell, me: &mut Shared, p: &Params) { me.far += p.checked as u8; }
 """
 
 
@@ -183,25 +183,27 @@ def test_init_reads_the_labels_of_other_processes(folder):
     run, flat = "run far.rs --device cpu --plan switch/columns", folder.labels.ravel()
     checked, seven = np.flatnonzero(flat != 7)[-1], np.flatnonzero(flat == 7)[-1]
     folder.run(3, f"{run} --map map.npy --set stride=101 --set checked={checked} --steps 0 --out a.npz")
-    assert (np.load(folder.path / "a.npz")["far"].ravel() == flat[np.arange(flat.size) * 101 % flat.size]).all()
+    assert (
+        np.load(folder.path / "a.npz")["far"].ravel() == flat[np.arange(flat.size) * 101 % flat.size]
+    ).all()
     folder.run(2, f"{run} --resume a.npz --set checked={np.flatnonzero(flat != 7)[300]} --steps 1")
     assert "a seven" in folder.error(2, f"{run} --resume a.npz --set checked={seven} --steps 1")
 
 
 def test_a_process_holds_only_the_part_of_the_map_that_it_reads(folder):
-    (folder.path / "far.rs").write_text(FAR)
     np.save(folder.path / "large.npy", np.zeros((4096, 2048), np.uint8))
-    peak = (
-        "import resource, sys; from manykind.__main__ import main\n"
-        "try: main()\nfinally: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
-    )
-    run = "run far.rs --device cpu --plan switch/columns --map large.npy --steps 0 --set"
-    few, every = (
-        max(map(int, folder.run(4, f"{run} stride={stride}", program=[sys.executable, "-c", peak])[0].split()))
-        for stride in [0, 1_000_003]
-    )
-    # In KiB. A label takes 4 bytes.
-    assert every - few > 4096 * 2048 * 4 / 1024
+    measured = """import os, resource, manykind.__main__ as command
+status = command.main()
+os.write(1, b"%d\\n" % resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+raise SystemExit(status)"""
+
+    def peak(source):
+        (folder.path / "far.rs").write_text(source)
+        run = "run far.rs --device cpu --plan switch/columns --map large.npy --steps 0"
+        return 1024 * max(map(int, folder.run(4, run, program=[sys.executable, "-c", measured])[0].split()))
+
+    # A label takes 4 bytes, so this is half of the map.
+    assert peak(FAR) - peak(re.sub(r"label_at\(.*?\)(?= as u8| !=)", "label()", FAR)) < 2 * 4096 * 2048
 
 
 def test_a_launcher_without_a_usable_mpi_is_refused(folder):

@@ -13,7 +13,7 @@ const CARDS: [(&str, u32, usize, f64, f64, usize); 7] = [
     ("RTX 5090", 120, 170, 2.41e9, 1.79e12, 96),
 ];
 
-/// What a card, its driver and its compiler allow a kernel.
+/// What a device, its driver and its compiler allow a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     /// For one block, static and dynamic together.
@@ -22,11 +22,17 @@ pub struct Limits {
     pub parameter_bytes: usize,
     /// Whether the compiler can be told to make one of a `switch`.
     pub has_jump_tables: bool,
+    /// Those of a CPU, which share each launch.
+    pub threads: usize,
 }
 
 impl Limits {
-    pub const NONE: Self =
-        Self { shared_bytes: usize::MAX, parameter_bytes: usize::MAX, has_jump_tables: true };
+    pub const NONE: Self = Self {
+        shared_bytes: usize::MAX,
+        parameter_bytes: usize::MAX,
+        has_jump_tables: true,
+        threads: usize::MAX,
+    };
     /// The shared memory that every GPU gives a block.
     pub const LEAST_SHARED_BYTES: usize = 48 << 10;
     /// Before Volta, and before CUDA 12.1.
@@ -43,7 +49,7 @@ impl Limits {
             _ => 99 << 10,
         };
         let parameter_bytes = if arch < 70 { Self::FEW_PARAMETER_BYTES } else { 32_764 };
-        Self { shared_bytes, parameter_bytes, has_jump_tables: true }
+        Self { shared_bytes, parameter_bytes, ..Self::NONE }
     }
 }
 

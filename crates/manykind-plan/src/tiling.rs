@@ -12,6 +12,8 @@ use crate::{Config, Domain, Expr, Job, KindStats, March, Patch, Target, Variable
 const RARE_SHARE: f64 = 0.2;
 /// Tiles are made no deeper than leaves a device this many: for a CPU, and for a GPU.
 const WANTED_TILES: [usize; 2] = [256, 6000];
+/// A few threads need no more than this many each to share the work evenly.
+const TILES_PER_THREAD: usize = 32;
 /// The planes that a GPU thread takes at once, and the most such bricks in a tile.
 pub const BRICK_PLANES: usize = 4;
 const MOST_BRICKS: usize = 4;
@@ -87,7 +89,9 @@ impl Tiling {
 
     /// Deep tiles spend less on their halo, and shallow ones are more often idle, and fill the device on a small grid.
     pub fn planes(self, config: &Config) -> Expr {
-        let (wanted, halo) = (WANTED_TILES[usize::from(config.target == Target::Cuda)], self.halo.max(1));
+        let wanted = WANTED_TILES[usize::from(config.target == Target::Cuda)];
+        let (wanted, halo) =
+            (wanted.min(config.limits.threads.saturating_mul(TILES_PER_THREAD)), self.halo.max(1));
         if config.has_bricks() {
             let bricks = Expr::ELEMENTS.apply(DivCeil, self.size[0] * self.size[1] * BRICK_PLANES * wanted);
             return bricks.apply(Min, MOST_BRICKS).apply(Mul, BRICK_PLANES);

@@ -87,9 +87,7 @@ pub trait Device: Send + Sync {
         None
     }
     fn hardware(&self) -> Hardware;
-    fn limits(&self) -> Limits {
-        Limits::NONE
-    }
+    fn limits(&self) -> Limits;
     /// Its ordinal, if it is a GPU.
     fn gpu(&self) -> Option<usize>;
     fn free_memory(&self) -> Result<usize>;

@@ -33,7 +33,7 @@ pub use mpi::Processes;
 pub use one_shot::{Choice, OneShotEngine, Use};
 pub use planner::{Planned, Planner};
 pub use reductions::{Interpreted, Measure, NotFinite, NotFiniteCount, Query, Sample, State, Subject, Value};
-pub use slabs::{Block, Costs, Division, Slabs, Splitting};
+pub use slabs::{Block, Division, Prices, Slabs, Splitting};
 pub use start::{Start, find_kinds};
 pub use timing::Stopwatch;
 

@@ -9,6 +9,7 @@ use crate::{Error, Result};
 
 /// A cache line, and the widest vector.
 const ALIGNMENT: usize = 64;
+const HUGE_PAGE: usize = 2 << 20;
 
 pub struct HostMemory {
     start: NonNull<u8>,
@@ -27,6 +28,7 @@ impl HostMemory {
             Layout::from_size_align(bytes.saturating_add(SLACK), ALIGNMENT).map_err(|_| refused())?;
         // SAFETY: the size is at least `SLACK`, so it is not zero.
         let start = NonNull::new(unsafe { alloc::alloc(layout) }).ok_or_else(refused)?;
+        ask_for_huge_pages(start, layout.size());
         // SAFETY: these are exactly the bytes that were allocated.
         unsafe { start.write_bytes(fill, layout.size()) };
         Ok(Self { start, layout })
@@ -35,6 +37,16 @@ impl HostMemory {
     fn bytes(&self) -> &[u8] {
         // SAFETY: the bytes are allocated and set, and kernels have ended by the time a replay returns.
         unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.layout.size() - SLACK) }
+    }
+}
+
+/// A step reads dozens of arrays side by side, and with small pages it misses the TLB in each. The kernel may decline.
+fn ask_for_huge_pages(start: NonNull<u8>, bytes: usize) {
+    let skipped = start.align_offset(HUGE_PAGE).min(bytes);
+    let whole = (bytes - skipped) / HUGE_PAGE * HUGE_PAGE;
+    if whole > 0 {
+        // SAFETY: the range lies within the allocation, and the advice changes no byte of it.
+        unsafe { libc::madvise(start.add(skipped).as_ptr().cast(), whole, libc::MADV_HUGEPAGE) };
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicBool;
 
 use libloading::Library;
 use manykind_codegen::{Sources, Vectors};
-use manykind_plan::{Hardware, Target};
+use manykind_plan::{Hardware, Limits, Target};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
@@ -70,6 +70,10 @@ impl Device for Cpu {
 
     fn hardware(&self) -> Hardware {
         Hardware::cpu(self.pool.current_num_threads(), self.compiler.vectors().lanes())
+    }
+
+    fn limits(&self) -> Limits {
+        Limits { threads: self.pool.current_num_threads(), ..Limits::NONE }
     }
 
     fn gpu(&self) -> Option<usize> {

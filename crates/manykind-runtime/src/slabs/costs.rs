@@ -8,12 +8,21 @@ use crate::{Processes, Result};
 
 /// Each process tells the cost of its rows in at most this many bands.
 const MOST_BANDS: usize = 1024;
+/// A fit of the prices stops after this many rounds. Kinds that lie in different slabs need only a few, while those
+/// that are mixed much alike everywhere keep their ratio, and do not follow the noise of the timings.
+const FITTING_ROUNDS: usize = 12;
 
-/// Bands of rows in order, each with the seconds of its step.
+/// The seconds that an element of each kind takes in a step.
 #[derive(Clone, Debug)]
-pub struct Costs(Vec<(Range<usize>, f64)>);
+pub struct Prices {
+    of_kinds: Vec<f64>,
+    /// This process's rows in bands, each with its elements of each kind.
+    bands: Vec<(Range<usize>, Vec<usize>)>,
+    /// The same counts for each slab that has been timed, and the seconds of its step.
+    timings: Vec<(Vec<usize>, f64)>,
+}
 
-impl Costs {
+impl Prices {
     /// By the cost model. `kinds` are those of this process's `rows`, and the processes have all rows in order.
     pub fn predict(
         processes: &Processes,
@@ -39,25 +48,46 @@ impl Costs {
         let (of_kinds, band) = (processes.broadcast(of_kinds)?, rows.len().div_ceil(MOST_BANDS).max(1));
         let bands =
             kinds.chunks((band * (kinds.len() / rows.len().max(1))).max(1)).zip(rows.clone().step_by(band));
-        let bands = bands.map(|(kinds, first)| {
-            (first..rows.end.min(first + band), kinds.iter().map(|&kind| of_kinds[usize::from(kind)]).sum())
-        });
-        Ok(Self(processes.gather(Vec::from_iter(bands))?.concat()))
+        let bands = bands
+            .map(|(kinds, first)| (first..rows.end.min(first + band), KindStats::of(kinds, count).counts));
+        Ok(Self { of_kinds, bands: bands.collect(), timings: Vec::new() })
     }
 
+    fn of(&self, counts: &[usize]) -> f64 {
+        counts.iter().zip(&self.of_kinds).map(|(&count, price)| count as f64 * price).sum()
+    }
+
+    /// Fits them to all timings so far. Slabs of the same kinds keep the same cost, however their times scatter.
+    pub fn correct(&mut self, timings: Vec<(Vec<usize>, f64)>) {
+        self.timings.extend(timings);
+        for _ in 0..FITTING_ROUNDS {
+            let ratio =
+                |(counts, seconds): &(Vec<usize>, f64)| seconds / self.of(counts).max(f64::MIN_POSITIVE);
+            let ratios = Vec::from_iter(self.timings.iter().map(ratio));
+            for (kind, price) in self.of_kinds.iter_mut().enumerate() {
+                let counts = self.timings.iter().map(|own| own.0[kind] as f64);
+                let all: f64 = counts.clone().sum();
+                if all > 0.0 && *price > 0.0 {
+                    *price *= counts.zip(&ratios).map(|(count, ratio)| count * ratio).sum::<f64>() / all;
+                }
+            }
+        }
+    }
+
+    /// Of the whole grid.
+    pub fn costs(&self, processes: &Processes) -> Result<Costs> {
+        let own = Vec::from_iter(self.bands.iter().map(|(rows, counts)| (rows.clone(), self.of(counts))));
+        Ok(Costs(processes.gather(own)?.concat()))
+    }
+}
+
+/// Bands of rows in order, each with the seconds of its step.
+#[derive(Clone, Debug)]
+pub struct Costs(Vec<(Range<usize>, f64)>);
+
+impl Costs {
     pub fn of(&self, rows: &Range<usize>) -> f64 {
         self.0.iter().map(|(band, seconds)| seconds * share(band, rows)).sum()
-    }
-
-    /// Scales the costs of each slab to the seconds that it was seen to take.
-    pub fn correct(&mut self, slabs: &[Range<usize>], seconds: &[f64]) {
-        let ratios = Vec::from_iter(
-            slabs.iter().zip(seconds).map(|(rows, seconds)| seconds / self.of(rows).max(f64::MIN_POSITIVE)),
-        );
-        for (band, seconds) in &mut self.0 {
-            let own = slabs.iter().zip(&ratios).map(|(rows, ratio)| (share(band, rows), ratio));
-            *seconds *= own.filter(|own| own.0 > 0.0).map(|(share, ratio)| share * ratio).sum::<f64>();
-        }
     }
 
     /// Slabs of equal cost. Each has a row, while there are any left.
@@ -99,11 +129,23 @@ mod tests {
 
     #[test]
     fn cuts_follow_cost_and_leave_no_process_without_a_row() {
-        let mut costs = Costs(vec![(0..50, 9.0), (50..100, 1.0)]);
-        assert_eq!(costs.cut(2), [0..28, 28..100]);
-        costs.correct(&[0..50, 50..100], &[2.0, 2.0]);
-        assert_eq!(costs.cut(4), [0..25, 25..50, 50..75, 75..100]);
+        assert_eq!(Costs(vec![(0..50, 9.0), (50..100, 1.0)]).cut(2), [0..28, 28..100]);
         assert_eq!(Costs(vec![(0..1, 99.0), (1..4, 0.0)]).cut(3), [0..1, 1..2, 2..4]);
         assert_eq!(Costs(vec![(0..2, 0.0)]).cut(3), [0..1, 1..2, 2..2]);
+    }
+
+    #[test]
+    fn timings_correct_the_prices_of_kinds_and_their_scatter_moves_no_cut() {
+        let cut_after = |bands: [[usize; 2]; 4], seconds: [f64; 4]| {
+            let rows = (0..4).map(|band| 100 * band..100 * (band + 1));
+            let bands = Vec::from_iter(rows.zip(bands.map(Vec::from)));
+            let timings = bands.iter().map(|band| band.1.clone()).zip(seconds).collect();
+            let mut prices = Prices { of_kinds: vec![1.0, 1.0], bands, timings: Vec::new() };
+            prices.correct(timings);
+            Vec::from_iter(prices.costs(&Processes::default()).unwrap().cut(4).iter().map(Range::len))
+        };
+        // The first kind turns out to cost three times as much.
+        assert_eq!(cut_after([[90, 0], [90, 0], [0, 90], [0, 90]], [2.7, 3.3, 1.1, 0.9]), [67, 66, 67, 200]);
+        assert_eq!(cut_after([[48, 52], [52, 48], [50, 50], [50, 50]], [1.0, 1.2, 0.9, 1.1]), [100; 4]);
     }
 }

@@ -19,7 +19,7 @@ use manykind_plan::{KindStats, Schedule};
 use crate::host::release_freed_memory;
 use crate::reductions::Row;
 use crate::{Code, Engine, Planned, Query, Result, Sample, Start, State, Stopwatch};
-pub use costs::Costs;
+pub use costs::Prices;
 pub use division::{Block, Division, Splitting};
 use exchange::Exchange;
 use failure::{Failure, agreed, merged};

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use manykind_ir::FieldId;
-use manykind_runtime::{Block, Costs, Division, Planned, Slabs, Splitting};
+use manykind_runtime::{Block, Division, Planned, Prices, Slabs, Splitting};
 
 use super::Share;
 use crate::setup::Opened;
 use crate::{Error, Setup};
 
-/// Slabs are timed and cut again until the slowest takes at most this many times as long as the fastest.
-const BALANCED: f64 = 1.06;
-const MOST_TIMINGS: usize = 4;
+/// Slabs are timed and cut again until the costliest is priced at most this many times as high as the cheapest.
+const BALANCED: f64 = 1.04;
+const MOST_TIMINGS: u32 = 4;
 /// The timings may take this share of the run. Each takes about this many passes.
 const TIMING_SHARE: f64 = 0.1;
 const TIMED_PASSES: f64 = 10.0;
@@ -32,44 +32,38 @@ impl Setup {
             Splitting { steps, ..self.splitting },
         );
         self.plan.map_or(Ok(()), |plan| division.problem.check(plan.0))?;
-        let mut costs = self.costs(device, &division)?;
-        let (survey, mut timed, mut is_settled) = (began.elapsed().as_secs_f64(), Vec::new(), false);
+        let mut prices = self.prices(device, &division)?;
+        let (survey, mut timed, mut is_settled) = (began.elapsed().as_secs_f64(), 0, false);
         let (steps, first) =
             (self.steps_ahead() as f64, self.resumed.as_ref().map_or(0, |resumed| resumed.step));
-        let mut slabs = costs.cut(communicator.size());
+        let mut costs = prices.costs(&communicator.0)?;
         loop {
+            let slabs = costs.cut(communicator.size());
             let step = costs.of(&slabs[0]);
             let blocks = division.blocks(&slabs, step);
             let (mut engines, loaded) =
                 self.engines(device, &division, &blocks, slabs[communicator.rank()].clone())?;
             let pass = engines[0].engine.code().config.plan.steps_per_pass() as f64;
-            let can_afford = (timed.len() + 1) as f64 * (survey + TIMED_PASSES * pass * step)
-                <= TIMING_SHARE * steps * step;
-            let is_uneven = self.mixes_differ(&engines)?;
+            let can_afford =
+                f64::from(timed + 1) * (survey + TIMED_PASSES * pass * step) <= TIMING_SHARE * steps * step;
+            let of_kind = |kind| engines.iter().map(|own| own.engine.stats().counts[kind]).sum();
+            let counts = Vec::from_iter((0..self.model.kinds().len()).map(of_kind));
+            let is_uneven = self.mixes_differ(&counts)?;
             let wants_timing = !is_settled && can_afford && is_uneven && division.gathered.is_empty();
             if !communicator.0.broadcast(Some(wants_timing))? {
                 return Ok(Slabs::new(division, blocks, engines, loaded)?);
             }
-            let seconds = communicator.0.gather(Slabs::time(&mut engines, first))?;
-            let seconds = seconds.into_iter().collect::<Option<Vec<f64>>>().unwrap_or_default();
-            let own = spread(seconds.iter().copied());
-            timed.push((own, slabs.clone()));
-            is_settled = own <= BALANCED || timed.len() == MOST_TIMINGS;
-            if is_settled {
-                // A busy machine can make a correction worse.
-                slabs = timed.iter().min_by(|a, b| a.0.total_cmp(&b.0)).map_or(slabs, |best| best.1.clone());
-            } else {
-                costs.correct(&slabs, &seconds);
-                slabs = costs.cut(communicator.size());
-            }
+            let own = Slabs::time(&mut engines, first).map(|seconds| (counts, seconds));
+            prices
+                .correct(communicator.0.gather(own)?.into_iter().collect::<Option<_>>().unwrap_or_default());
+            (costs, timed) = (prices.costs(&communicator.0)?, timed + 1);
+            is_settled = spread(slabs.iter().map(|rows| costs.of(rows))) <= BALANCED || timed == MOST_TIMINGS;
         }
     }
 
-    fn mixes_differ(&self, engines: &[Planned]) -> Result<bool, Error> {
-        let stats = Vec::from_iter(engines.iter().map(|own| own.engine.stats()));
-        let elements = stats.iter().map(|own| own.elements()).sum::<usize>() as f64;
-        let share = |kind| stats.iter().map(|own| own.counts[kind]).sum::<usize>() as f64 / elements;
-        let ends = Vec::from_iter((0..self.model.kinds().len()).map(|kind| (share(kind), share(kind))));
+    fn mixes_differ(&self, counts: &[usize]) -> Result<bool, Error> {
+        let elements = counts.iter().sum::<usize>() as f64;
+        let ends = Vec::from_iter(counts.iter().map(|&count| count as f64 / elements).map(|own| (own, own)));
         let widen = |all: Vec<(f64, f64)>, more: Vec<(f64, f64)>| {
             all.iter().zip(more).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))).collect()
         };
@@ -77,7 +71,7 @@ impl Setup {
     }
 
     /// Each process finds the kinds of an equal number of rows, and tests its share of the files.
-    fn costs(&self, device: &Opened, division: &Division) -> Result<Costs, Error> {
+    fn prices(&self, device: &Opened, division: &Division) -> Result<Prices, Error> {
         let (communicator, shape) = (&self.communicator, &self.inputs.shape);
         let (rank, size) = (communicator.rank(), communicator.size());
         communicator
@@ -91,7 +85,7 @@ impl Setup {
         let labels = labels.as_deref().map(Vec::as_slice);
         let kinds = division.find_kinds(&**device, share.rows.clone(), labels).map_err(self.describer())?;
         self.refuse_ignored_map(&share, labels, &kinds)?;
-        Ok(Costs::predict(&communicator.0, &division.problem, device.hardware(), share.rows, &kinds)?)
+        Ok(Prices::predict(&communicator.0, &division.problem, device.hardware(), share.rows, &kinds)?)
     }
 
     /// One for each of this process's blocks, and the fields that have been loaded into them.
@@ -132,7 +126,7 @@ impl Setup {
     }
 }
 
-/// The greatest over the least, or 0 if there are none.
+/// The greatest over the least.
 fn spread(values: impl Iterator<Item = f64> + Clone) -> f64 {
     values.clone().fold(0.0, f64::max) / values.fold(f64::INFINITY, f64::min)
 }
