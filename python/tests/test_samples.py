@@ -57,7 +57,7 @@ NEEDS = [
         [lambda: "installs; `cargo xtask check-install` checks that"],
     ),
     (r"(?<!beeler_reuter)\.cellml|--data data|\.py data|dogrib_fuels|colin27", [data]),
-    (r'device[= ]"?cuda|cuda::|benchmarks/(dispatch|maps|one_shot)\.py|\bnvcc\b', [gpu]),
+    (r'device[= ]"?cuda|cuda::|benchmarks/(dispatch|maps|one_shot|tables)\.py|\bnvcc\b', [gpu]),
     (r"^mpirun |^mpiexec |processes\.py", [program("mpiexec")]),
     (r"#SBATCH", [lambda: "is a job for a cluster"]),
     (r"\bnvcc\b|--twins", [program("nvcc")]),
