@@ -18,7 +18,7 @@ LONG_RUN = 10**7
 REPEATS = 3
 
 
-def measure(options: argparse.Namespace, source: str, labels: np.ndarray) -> tuple[float, str]:
+def measure(options: argparse.Namespace, source: str, labels: np.ndarray) -> tuple[float, str | None]:
     """The seconds of a step, and the plan."""
     from_centre = np.hypot(*(np.indices(labels.shape) % DISC_SPACING - DISC_SPACING // 2))
     params = {"stimulus.mask": (from_centre < DISC_RADIUS).astype(np.uint8), "stimulus.strength": 50}
