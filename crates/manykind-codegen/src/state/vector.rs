@@ -10,7 +10,7 @@ use crate::expression::Calls;
 use crate::kernel::Kernel;
 use crate::state;
 
-/// Past this many statements, a processor no longer reaches the next vector's loads while it works on this one.
+/// Past this many values, a processor no longer reaches the next vector's loads while it works on this one.
 const SEEN_AHEAD: usize = 128;
 /// The bytes of each element that one `vfetch_ahead` covers.
 const FETCHED: usize = 16;
@@ -23,8 +23,12 @@ pub fn fetches_ahead(
     reads: impl Iterator<Item = Slot>,
     body: &[Stmt],
 ) -> BTreeMap<Value, Vec<String>> {
-    let (mut fetches, stretch) = (BTreeMap::<_, Vec<_>>::new(), longest_stretch(body));
-    if !kernel.calls().is_vector() || stretch.len() <= SEEN_AHEAD {
+    let mut fetches = BTreeMap::<_, Vec<_>>::new();
+    if !kernel.calls().is_vector() {
+        return fetches;
+    }
+    let stretch = longest_stretch(body);
+    if stretch.len() <= SEEN_AHEAD {
         return fetches;
     }
     let storage = &kernel.config.storage;

@@ -126,9 +126,9 @@ impl<'a> StateAt<'a> {
         Ok(Launch { entry: self.code.reduction(sweep.reduction), words, count })
     }
 
-    fn words(&self, &Listed { view, from, label, overlaid, pitch, items }: &Listed) -> Vec<u64> {
+    fn words(&self, &Listed { view, from, label, overlaid, pitch, items }: &Listed) -> [u64; 14] {
         let address = |view: StridedView| self.resources.address(view.buffer) + view.locate(from) as u64;
-        vec![
+        [
             address(view),
             view.shift.into(),
             view.outer as u64,
