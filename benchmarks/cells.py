@@ -104,6 +104,6 @@ def difference(got: NDArray[np.floating], expected: NDArray[np.floating]) -> flo
 
     In `f32`, a few land on a model's 0/0 point, and their NaN spreads. Up to 1% of the cells may be left out so.
     """
-    apart = np.abs(got - expected)
-    finite = apart[np.isfinite(apart)]
-    return float(np.quantile(finite, 0.999)) if finite.size >= 0.99 * apart.size else float("inf")
+    finite = np.isfinite(got) & np.isfinite(expected)
+    apart = np.abs(got[finite] - expected[finite])
+    return float(np.quantile(apart, 0.999)) if apart.size >= 0.99 * got.size else float("inf")

@@ -29,17 +29,15 @@ def voltage_of(session: Session, peer: str, real: str) -> Path:
 
 
 def sheet_by_rustc(session: Session, real: str, model: Path, labels: str) -> None:
-    ours = session.result(model, labels, *ON_CPU, f"--steps={CHECKED_STEPS}", "--fields=v")
-    seconds, fields = rustc.time(model, labels, CHECKED_STEPS, {"v": ours["v"]})
-    session.check(
-        sheet_case(real), "manykind", cells.difference(ours["v"], fields["v"]), sheet.TOLERANCES[real]
-    )
+    ours = sheet.voltage_after(session, CHECKED_STEPS, model, labels, *ON_CPU)
+    seconds, fields = rustc.time(model, labels, CHECKED_STEPS, {"v": ours})
+    session.check(sheet_case(real), "manykind", cells.difference(ours, fields["v"]), sheet.TOLERANCES[real])
     session.note(sheet_case(real), {"rustc": seconds})
 
 
 def check_peers(session: Session, real: str, model: Path, labels: str) -> None:
     start = sheet.start(session, session.shrunk(SIDE))
-    ours = session.result(model, labels, start, *ON_CPU, f"--steps={CHECKED_STEPS}", "--fields=v")["v"]
+    ours = sheet.voltage_after(session, CHECKED_STEPS, model, labels, start, *ON_CPU)
     for peer in PEERS:
         if voltage_of(session, peer, real).exists():
             difference = cells.difference(np.load(voltage_of(session, peer, real)), ours)

@@ -3,8 +3,10 @@
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import cells
 import sheet_cuda
@@ -57,6 +59,11 @@ def start(session: Session, side: int) -> str:
     return f"--load=v={session.file(f'start-{side}.npy', lambda: cells.start_voltage(side))}"
 
 
+def voltage_after(session: Session, steps: int, *arguments: str | Path) -> NDArray[Any]:
+    """Nothing guards the models' 0/0 points, so `cells.difference` judges how many NaNs are too many."""
+    return session.result(*arguments, "--allow-nan", f"--steps={steps}", "--fields=v")["v"]
+
+
 def needed_bytes(session: Session, map_name: str, real: str, side: int) -> int:
     """Each cell's states, and its voltage twice."""
     floats = np.array([len(cell.initial) + 2 for cell in session.cells()])
@@ -72,7 +79,7 @@ class Case:
         self.arguments: Arguments = (*inputs, f"--math={math}", f"--device={session.gpu}", PLAN)
 
     def run(self) -> None:
-        self.voltage = self.session.result(*self.arguments, f"--steps={CHECKED_STEPS}", "--fields=v")["v"]
+        self.voltage = voltage_after(self.session, CHECKED_STEPS, *self.arguments)
 
     def warm_up(self) -> None:
         self.run()
