@@ -50,7 +50,7 @@ pub use passes::{
 pub use print::print;
 pub use scalar::Scalar;
 pub use schema::{Argument, Declared, Schema, Type, Variant};
-pub use slab::{BANDS, Depth, Footprint, Halo, Slab, SlabInput, band_rows};
+pub use slab::{BANDS, Depth, Footprint, Halo, Slab, SlabInput, rows_of_band};
 pub use stencil::{LightStencils, Merged, Merging, Offset, Stencil, Tap, Word, stencil_axes};
 pub use tabulation::{MAX_TABULATED_ROWS, Tabulation};
 pub use total::{Total, TotalId, TotalKind};

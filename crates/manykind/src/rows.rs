@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use manykind_ir::{BANDS, rows_of_band};
 use manykind_runtime::require_host_memory;
 
 use crate::{Array, Error};
@@ -100,8 +101,7 @@ impl Labels {
 /// They are few, since a compressed file is read from its start for each.
 #[doc(hidden)]
 pub fn bands(rows: usize) -> impl Iterator<Item = Range<usize>> {
-    const BANDS: usize = 32;
-    (0..BANDS).map(move |band| rows * band / BANDS..rows * (band + 1) / BANDS).filter(|own| !own.is_empty())
+    (0..BANDS).map(move |band| rows_of_band(rows, band)).filter(|own| !own.is_empty())
 }
 
 fn whole_numbers(map: &Array) -> Result<Vec<u32>, Error> {

@@ -27,7 +27,10 @@ impl Geometry<'_> {
             Op::Input(Input::Pos(axis)) => self.pos(axis),
             Op::Near => self.near(inst.args()),
             Op::Inside => self.inside(inst.args()),
-            Op::Random | Op::Draw => self.draw_for(None, inst),
+            Op::Random | Op::Draw => {
+                let element = self.flat_index(Scalar::U64);
+                self.draw_for(element, inst)
+            }
             Op::Load(Memory::Other(_) | Memory::Column(_) | Memory::Labels) => {
                 let element = self.builder.cast(inst.args()[1], self.index);
                 self.builder.emit(inst.op, inst.ty, &[inst.args()[0], element])
@@ -165,8 +168,8 @@ impl Geometry<'_> {
         inside
     }
 
-    /// An [`Op::Random`] or an [`Op::Draw`] of the element with this `u64` index, or else of its own.
-    pub fn draw_for(&mut self, element: Option<Value>, inst: Inst) -> Value {
+    /// An [`Op::Random`] or an [`Op::Draw`] of the element with this `u64` index.
+    pub fn draw_for(&mut self, element: Value, inst: Inst) -> Value {
         if inst.op == Op::Random {
             self.random(element, inst.args()[0])
         } else {
@@ -174,7 +177,7 @@ impl Geometry<'_> {
         }
     }
 
-    fn random(&mut self, element: Option<Value>, stream: Value) -> Value {
+    fn random(&mut self, element: Value, stream: Value) -> Value {
         let salt = self.builder.number(Scalar::U32, 0);
         let ([first, ..], b) = (self.philox(element, stream, salt), &mut *self.builder);
         let top = b.apply_number(Op::Shr, first, 8);
@@ -183,7 +186,7 @@ impl Geometry<'_> {
         b.apply_number(Op::Div, top, 1 << 24)
     }
 
-    fn draw(&mut self, element: Option<Value>, args: &[Value]) -> Value {
+    fn draw(&mut self, element: Value, args: &[Value]) -> Value {
         let b = &mut *self.builder;
         let step = b.input(Input::Step, Scalar::U64);
         let [_, late] = words(b, step);
@@ -197,8 +200,7 @@ impl Geometry<'_> {
         })
     }
 
-    fn philox(&mut self, element: Option<Value>, last: Value, salt: Value) -> [Value; 4] {
-        let index = element.unwrap_or_else(|| self.flat_index(Scalar::U64));
+    fn philox(&mut self, index: Value, last: Value, salt: Value) -> [Value; 4] {
         let b = &mut *self.builder;
         let (seed, step) = (b.input(Input::Seed, Scalar::U64), b.input(Input::Step, Scalar::U64));
         let [low, high] = words(b, index);

@@ -89,7 +89,7 @@ impl Localiser<'_> {
             Op::Load(Memory::Labels) => self.label_at(b, inst.args()[1]),
             Op::Random | Op::Draw => {
                 let element = self.element(b);
-                Geometry { builder: b, model: self.model, index: self.index }.draw_for(Some(element), inst)
+                Geometry { builder: b, model: self.model, index: self.index }.draw_for(element, inst)
             }
             Op::Near | Op::Inside if gathers => self.neighbour(b, inst),
             Op::Load(Memory::Other(field)) if gathers => {

@@ -48,11 +48,10 @@ impl Program {
         let per_kind = |phase: &Phase| {
             let flattened = |function: &Function| optimise(&flatten(function), &model.lookups);
             let mut kinds: Vec<_> = phase.by_kind.par_iter().map(flattened).collect();
-            for function in kinds.iter_mut().filter(|function| has_tabulate(function)) {
-                *function = match rounding.fuse {
-                    true => tabulate(model, function, &mut tabulations),
-                    false => without_tables(function),
-                };
+            if rounding.fuse {
+                tabulate(model, &mut kinds, &mut tabulations);
+            } else {
+                kinds.iter_mut().filter(|own| has_tabulate(own)).for_each(|own| *own = without_tables(own));
             }
             let kinds: Vec<_> = kinds.into_par_iter().map(|own| rounding.before_hoisting(own)).collect();
             let kinds: Vec<_> = kinds.iter().map(|function| hoisted.take_from(function)).collect();
@@ -153,7 +152,7 @@ pub fn classify(model: &Model, init: &Function) -> Function {
 /// `start` is the kind that the element has when a phase begins; `None` for `init`.
 pub fn specialise(model: &Model, function: &Function, start: Option<usize>) -> Function {
     let own = |field| model.field(field).owner.is_none_or(|owner| Some(owner) == start);
-    let ends = final_kinds(model, &leave_in_memory(model, function, own), start);
+    let ends = final_kinds(model, function, start, own);
     // A new kind's long arrays are written in place too. But `init` may be filling another kind's pool, and a copy of
     // the whole enum to a shared field needs zeros for the payloads of the other kinds.
     let holds_kinds =
@@ -162,7 +161,7 @@ pub fn specialise(model: &Model, function: &Function, start: Option<usize>) -> F
         own(field)
             || start.is_some() && !holds_kinds && ends.iter().any(|&end| model.field(field).belongs_to(end))
     };
-    let framed = frame(model, &leave_in_memory(model, function, is_in_place), start, |builder, kind| {
+    let framed = frame(model, leave_in_memory(model, function, is_in_place), start, |builder, kind| {
         for &end in &ends {
             let is_end = if ends.len() == 1 {
                 builder.truth(true)
@@ -226,11 +225,11 @@ fn final_value(builder: &mut Builder, slot: Slot, kind: usize) -> Value {
 /// Wraps the body: a prologue loads the state into its locals, and `epilogue` gets the final kind.
 fn frame(
     model: &Model,
-    function: &Function,
+    function: Function,
     start: Option<usize>,
     epilogue: impl FnOnce(&mut Builder, Value),
 ) -> Function {
-    let (mut builder, body) = Builder::resume(function.clone());
+    let (mut builder, body) = Builder::resume(function);
     if let Some(kind) = start {
         for slot in model.short_slots_of(kind) {
             let value = match slot {
@@ -248,7 +247,12 @@ fn frame(
 }
 
 /// The kinds that the element might end as.
-fn final_kinds(model: &Model, function: &Function, start: Option<usize>) -> BTreeSet<usize> {
+fn final_kinds(
+    model: &Model,
+    function: &Function,
+    start: Option<usize>,
+    is_own: impl Fn(FieldId) -> bool,
+) -> BTreeSet<usize> {
     let mut assigns_kind = false;
     walk(&function.body, &mut |stmt| {
         assigns_kind |= matches!(*stmt, Stmt::Store { local, .. } if local == FieldId::KIND.local());
@@ -256,7 +260,7 @@ fn final_kinds(model: &Model, function: &Function, start: Option<usize>) -> BTre
     if let (Some(kind), false) = (start, assigns_kind) {
         return [kind].into();
     }
-    let probe = frame(model, function, start, |builder, kind| {
+    let probe = frame(model, leave_in_memory(model, function, is_own), start, |builder, kind| {
         let when = builder.truth(true);
         builder.push(Stmt::Write { when, kind: 0, slots: vec![(Slot::KIND, kind)] });
     });

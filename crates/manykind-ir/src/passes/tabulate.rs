@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::slice;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::flatten::flatten_where;
@@ -50,17 +51,35 @@ pub fn without_tables(function: &Function) -> Function {
     })
 }
 
-/// Adds the tables that the result reads to `tabulations`, unless they are there.
-pub fn tabulate(model: &Model, function: &Function, tabulations: &mut Vec<Tabulation>) -> Function {
+/// Rewrites a phase's kinds, and adds the tables that they then read to `tabulations`, unless they are there.
+pub fn tabulate(model: &Model, kinds: &mut [Function], tabulations: &mut Vec<Tabulation>) {
+    let users = kinds.par_iter_mut().filter(|function| has_tabulate(function));
+    let split: Vec<_> = users.map(|function| (split_off_tables(model, function), function)).collect();
+    for (tables, function) in split {
+        let numbers = Vec::from_iter(tables.into_iter().map(|own| place_among(tabulations, own) as u32));
+        for inst in &mut function.insts {
+            if let Op::FindRow(table) | Op::Interpolate { table, .. } = &mut inst.op {
+                *table = numbers[*table as usize];
+            }
+        }
+    }
+}
+
+fn place_among(tabulations: &mut Vec<Tabulation>, own: Tabulation) -> usize {
+    tabulations.iter().position(|known| *known == own).unwrap_or_else(|| {
+        tabulations.push(own);
+        tabulations.len() - 1
+    })
+}
+
+/// Makes the kind's code read the tables that are returned, by their places there.
+fn split_off_tables(model: &Model, kind: &mut Function) -> Vec<Tabulation> {
     let tabulator = Tabulator { model, changing: model.changing() };
-    let function = tabulator.use_reciprocals(&tabulator.without_branches(function));
-    let (depends, mut places) = (tabulator.dependences(&function), FxHashMap::default());
+    let function = tabulator.use_reciprocals(&tabulator.without_branches(kind));
+    let (depends, mut places, mut tables) =
+        (tabulator.dependences(&function), FxHashMap::default(), Vec::new());
     for (source, columns) in columns(&function, &depends) {
-        let own = tabulator.tabulation(&function, source, &columns);
-        let table = tabulations.iter().position(|known| *known == own).unwrap_or_else(|| {
-            tabulations.push(own);
-            tabulations.len() - 1
-        });
+        let table = place_among(&mut tables, tabulator.tabulation(&function, source, &columns));
         places.insert(source, (table, None));
         places.extend(columns.into_iter().enumerate().map(|(column, value)| (value, (table, Some(column)))));
     }
@@ -80,7 +99,8 @@ pub fn tabulate(model: &Model, function: &Function, tabulations: &mut Vec<Tabula
         }
         _ => builder.inst(inst),
     });
-    optimise(&read, &model.lookups)
+    *kind = optimise(&read, &model.lookups);
+    tables
 }
 
 struct Tabulator<'a> {

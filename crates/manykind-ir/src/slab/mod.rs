@@ -12,9 +12,10 @@ pub use reach::Depth;
 /// asked for. Each word is the place of a band among those, from 1, or 0 if it is missing.
 pub const BANDS: usize = 32;
 
-/// The rows of each band but the last.
-pub fn band_rows(grid_rows: usize) -> usize {
-    grid_rows.div_ceil(BANDS)
+/// No band has more rows than the first, and the last few may have none.
+pub fn rows_of_band(grid_rows: usize, band: usize) -> Range<usize> {
+    let start = |band| grid_rows.min(band * grid_rows.div_ceil(BANDS));
+    start(band)..start(band + 1)
 }
 
 /// Where the rows of an [`crate::Inputs::shape`] lie in a larger grid.
@@ -59,7 +60,7 @@ impl Slab {
             SlabInput::GridRows => rows,
             SlabInput::GridElements => rows * row,
             SlabInput::RowElements => row,
-            SlabInput::BandElements => band_rows(self.grid_rows) as i128 * row,
+            SlabInput::BandElements => rows_of_band(self.grid_rows, 0).len() as i128 * row,
             SlabInput::Elements => shape[0] as i128 * row,
             SlabInput::FirstRow => first,
             SlabInput::FirstElement => first * row,

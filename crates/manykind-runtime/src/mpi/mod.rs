@@ -139,12 +139,7 @@ impl Processes {
     /// Whether MPI is to be handed the GPU's memory. One that cannot take it would crash.
     pub(crate) fn knows_cuda(&self) -> Result<bool> {
         let said = self.group.as_ref().and_then(|group| group.mpi.knows_cuda().ok().flatten());
-        match (std::env::var_os("MANYKIND_CUDA_AWARE").map(|own| own == "1"), said) {
-            (Some(true), Some(false)) => Err(Error::Device(
-                "MANYKIND_CUDA_AWARE is 1, but MPI says that it cannot take the GPU's memory\n  = help: unset it, or turn on MPI's support for CUDA".to_owned(),
-            )),
-            (wanted, said) => Ok(wanted.or(said).unwrap_or(false)),
-        }
+        takes_gpu_memory(std::env::var_os("MANYKIND_CUDA_AWARE").map(|own| own == "1"), said)
     }
 
     /// All the time that this process has waited for messages.
@@ -202,11 +197,34 @@ impl Processes {
     }
 }
 
+/// From what the user wants and what MPI says, where they do.
+fn takes_gpu_memory(wanted: Option<bool>, said: Option<bool>) -> Result<bool> {
+    if (wanted, said) == (Some(true), Some(false)) {
+        return Err(Error::Device(
+            "MANYKIND_CUDA_AWARE is 1, but MPI says that it cannot take the GPU's memory\n  = help: unset it, or turn on MPI's support for CUDA".to_owned(),
+        ));
+    }
+    Ok(wanted.or(said).unwrap_or(false))
+}
+
 fn allowed_cores() -> Vec<usize> {
     // SAFETY: zeros are an empty set, the call is given that set's size, and only cores within it are asked about.
     unsafe {
         let mut set: libc::cpu_set_t = std::mem::zeroed();
         libc::sched_getaffinity(0, size_of_val(&set), &mut set);
         (0..libc::CPU_SETSIZE as usize).filter(|&core| libc::CPU_ISSET(core, &set)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::takes_gpu_memory;
+
+    #[test]
+    fn an_mpi_that_denies_knowing_cuda_is_never_handed_its_memory() {
+        let answers = [None, Some(false), Some(true)];
+        let taken = answers.map(|wanted| answers.map(|said| takes_gpu_memory(wanted, said).ok()));
+        let (yes, no, refused) = (Some(true), Some(false), None);
+        assert_eq!(taken, [[no, no, yes], [no, no, no], [yes, refused, yes]]);
     }
 }

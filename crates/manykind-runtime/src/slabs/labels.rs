@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use manykind_ir::{BANDS, band_rows};
+use manykind_ir::{BANDS, rows_of_band};
 
 use super::failure::{Failure, agreed};
 use super::{Block, Division};
@@ -33,8 +33,7 @@ impl Division {
     }
 
     pub(super) fn rows_of_band(&self, band: usize) -> Range<usize> {
-        let rows = self.inputs.shape[0];
-        band * band_rows(rows)..rows.min((band + 1) * band_rows(rows))
+        rows_of_band(self.inputs.shape[0], band)
     }
 
     /// The kinds of this process's `rows`, or the first fault of `init` on any. `labels` are those rows' too. The
