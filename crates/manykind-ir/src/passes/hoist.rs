@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::rewrite;
+use super::{position_of, rewrite};
 use crate::{
     Builder, Function, Global, Input, Inputs, Inst, Memory, Model, Op, Scalar, SlabInput, Stmt, Value,
     evaluate, walk,
@@ -81,10 +81,7 @@ impl Hoisted {
     }
 
     fn number(&mut self, position: Value) -> usize {
-        self.results.iter().position(|&result| result == position).unwrap_or_else(|| {
-            self.results.push(position);
-            self.results.len() - 1
-        })
+        position_of(&mut self.results, position)
     }
 
     fn position(&mut self, inst: Inst) -> Value {

@@ -49,6 +49,14 @@ pub fn optimise(function: &Function, lookups: &[Array]) -> Function {
     function
 }
 
+/// Adds the item, unless it is there.
+pub(crate) fn position_of<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
+    list.iter().position(|own| *own == item).unwrap_or_else(|| {
+        list.push(item);
+        list.len() - 1
+    })
+}
+
 /// Copies a function, and calls `replace` to build the replacement for each instruction.
 /// `replace` gets the old value, and its instruction with the operands already mapped.
 fn rewrite(function: &Function, mut replace: impl FnMut(&mut Builder, Value, Inst) -> Value) -> Function {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::flatten::flatten_where;
 use super::routines::inline_early_routines;
-use super::{optimise, rewrite};
+use super::{optimise, position_of, rewrite};
 use crate::{
     Builder, Function, Global, Input, Inst, Memory, Model, Op, Scalar, Stmt, Tabulation, Value, walk,
 };
@@ -56,20 +56,13 @@ pub fn tabulate(model: &Model, kinds: &mut [Function], tabulations: &mut Vec<Tab
     let users = kinds.par_iter_mut().filter(|function| has_tabulate(function));
     let split: Vec<_> = users.map(|function| (split_off_tables(model, function), function)).collect();
     for (tables, function) in split {
-        let numbers = Vec::from_iter(tables.into_iter().map(|own| place_among(tabulations, own) as u32));
+        let numbers = Vec::from_iter(tables.into_iter().map(|own| position_of(tabulations, own) as u32));
         for inst in &mut function.insts {
             if let Op::FindRow(table) | Op::Interpolate { table, .. } = &mut inst.op {
                 *table = numbers[*table as usize];
             }
         }
     }
-}
-
-fn place_among(tabulations: &mut Vec<Tabulation>, own: Tabulation) -> usize {
-    tabulations.iter().position(|known| *known == own).unwrap_or_else(|| {
-        tabulations.push(own);
-        tabulations.len() - 1
-    })
 }
 
 /// Makes the kind's code read the tables that are returned, by their places there.
@@ -79,7 +72,7 @@ fn split_off_tables(model: &Model, kind: &mut Function) -> Vec<Tabulation> {
     let (depends, mut places, mut tables) =
         (tabulator.dependences(&function), FxHashMap::default(), Vec::new());
     for (source, columns) in columns(&function, &depends) {
-        let table = place_among(&mut tables, tabulator.tabulation(&function, source, &columns));
+        let table = position_of(&mut tables, tabulator.tabulation(&function, source, &columns));
         places.insert(source, (table, None));
         places.extend(columns.into_iter().enumerate().map(|(column, value)| (value, (table, Some(column)))));
     }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::branches::{self, Part};
 use super::{Effect, Offset, Report, Stencil};
+use crate::passes::position_of;
 use crate::{Builder, Function, Input, Inst, Memory, Model, Op, ParamId, Scalar, Slot, Value};
 
 /// A column is a place in which each element has one slot. Kinds may keep different slots there.
@@ -350,11 +351,4 @@ impl Merger<'_> {
         }
         Some(self.builder.emit(if ty.is_float() { Op::Bitcast } else { Op::Cast }, ty, &[bits]))
     }
-}
-
-fn position_of<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
-    list.iter().position(|own| *own == item).unwrap_or_else(|| {
-        list.push(item);
-        list.len() - 1
-    })
 }
